@@ -1,0 +1,102 @@
+"""`solve`: run a method until its values are proven close enough."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agents.planning import textbook
+from agents.planning.graph import Graph
+from agents.planning.proof import EPSILON, prove
+from agents.planning.sweeping import sweeping
+from agents.planning.undiscounted import Reduction
+from gridcore import TabularMDP, checks
+from gridcore.jit import Array, lean_kernel
+
+METHODS: dict[str, Callable[[Graph, float, float], textbook.Estimates]] = {
+    "auto": sweeping,
+    "value-iteration": textbook.value_iteration,
+    "policy-iteration": textbook.policy_iteration,
+    "modified-policy-iteration": textbook.modified_policy_iteration,
+    "linear-programming": textbook.linear_programming,
+}
+SHORT_NAMES = {
+    "vi": "value-iteration",
+    "pi": "policy-iteration",
+    "mpi": "modified-policy-iteration",
+    "lp": "linear-programming",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    values: Array  # by state number
+    policy: Array
+    error_bound: float  # proven, on `values` against both the optimum and what `policy` earns
+    converged: bool  # whether that bound is within the tolerance
+    iterations: int
+    backups: int  # how many times a state's value was worked out from its successors
+
+
+def solve(
+    problem: Any,
+    gamma: float = 1.0,
+    method: str = "auto",
+    tol: float = 1e-6,
+    max_iterations: int = 100_000,
+    callback: Callable[[int, Array], None] | None = None,
+) -> Solution:
+    """The optimal values and policy of anything that `TabularMDP.of` takes.
+
+    `callback(iteration, values)` is called after each iteration.
+    """
+    gamma = checks.probability("gamma", gamma)
+    checks.integer("max_iterations", max_iterations, least=1)
+    if not checks.number("tol", tol) > 0:
+        raise ValueError(f"tol must be above 0, not {tol}")
+    estimates = METHODS[method_name(method)]
+    if estimates is sweeping and callback is not None:
+        estimates = functools.partial(sweeping, watched=True)
+    reduction = Reduction(TabularMDP.of(problem), gamma)
+    graph = reduction.graph
+
+    values = np.zeros(graph.mdp.n_states)
+    proof, stalls, iteration, backups = None, 0, 0, 0
+    gate = tol * (1 - gamma if gamma < 1 else 1)  # a proof costs, so it waits for a small change
+    for iteration, (estimate, work) in enumerate(estimates(graph, gamma, tol), start=1):
+        change, scale = _compare(estimate, values)
+        if not np.isfinite(scale):
+            break
+        values, proof, backups = estimate, None, backups + work
+        if callback is not None:
+            callback(iteration, reduction.values(values))
+        if change <= gate or estimates is sweeping:  # it yields only when it has settled
+            proof = prove(graph, values, gamma, tol)
+            if proof[1] <= tol:
+                break
+            gate = min(gate, change * np.clip(tol / proof[1], 0.01, 0.5))
+        stalls += change <= 8 * EPSILON * scale  # floats can do no better
+        if stalls > 20 or iteration == max_iterations:
+            break
+    policy, bound = proof or prove(graph, values, gamma, tol)
+    values, policy = reduction.values(values), reduction.policy(policy)
+    return Solution(values, policy, bound, bound <= tol, iteration, backups)
+
+
+def method_name(name: str) -> str:
+    """A method's full name. Underscores can stand for hyphens."""
+    name = SHORT_NAMES.get(name, str(name).replace("_", "-"))
+    checks.known("method", [name], METHODS)
+    return name
+
+
+@lean_kernel
+def _compare(new: Array, old: Array) -> tuple[float, float]:
+    """The largest change, and the largest magnitude, which is infinite if any is NaN."""
+    change = scale = 0.0
+    for s in range(len(new)):
+        change = max(change, abs(new[s] - old[s]))
+        scale = max(scale, abs(new[s]) if new[s] == new[s] else np.inf)
+    return change, scale

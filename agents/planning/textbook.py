@@ -1,0 +1,85 @@
+"""The textbook's planners (Russell and Norvig, section 17.2).
+
+Each yields better and better values. `solve` stops it once they are proven close enough, and has
+first made the MDP safe for γ = 1.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from agents.planning.bellman import policy_chain, policy_values, q_values
+from agents.planning.graph import Graph
+from gridcore.jit import Array
+
+# Values, each time with the number of states backed up to get them.
+Estimates = Iterator[tuple[Array, int]]
+
+
+def value_iteration(graph: Graph, gamma: float, tol: float) -> Estimates:
+    values = np.zeros(graph.mdp.n_states)
+    while True:
+        values = q_values(graph.mdp, values, gamma).max(axis=1)
+        yield values, len(values)
+
+
+def policy_iteration(
+    graph: Graph, gamma: float, tol: float, guess: Array | None = None
+) -> Estimates:
+    mdp, states = graph.mdp, np.arange(graph.mdp.n_states)
+    policy = first_policy(graph, gamma, guess)
+    while True:
+        values = policy_values(mdp, policy, gamma)
+        yield values, len(values)
+        q = q_values(mdp, values, gamma)
+        # Only a gain beyond rounding counts, or tied actions would take turns for ever.
+        improves = q.max(axis=1) > q[states, policy] + 2e-15 * np.abs(values).max()
+        if not improves.any():
+            return
+        policy = np.where(improves, q.argmax(axis=1), policy)
+
+
+def modified_policy_iteration(
+    graph: Graph, gamma: float, tol: float, sweeps: int = 20
+) -> Estimates:
+    # It is sure to converge from below, and any policy's values are below the optimum.
+    values = policy_values(graph.mdp, first_policy(graph, gamma), gamma)
+    while True:
+        policy = q_values(graph.mdp, values, gamma).argmax(axis=1)
+        transitions, rewards = policy_chain(graph.mdp, policy)
+        for _ in range(sweeps):
+            values = rewards + gamma * (transitions @ values)
+        yield values, (1 + sweeps) * len(values)
+
+
+def linear_programming(graph: Graph, gamma: float, tol: float) -> Estimates:
+    """Minimise the sum of the values, none of which may be below any of its action values."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    mdp = graph.mdp
+    transitions, rewards = mdp.to_scipy()
+    own_value = sparse.kron(sparse.eye_array(mdp.n_states), np.ones((mdp.n_actions, 1)))
+    result = linprog(
+        np.ones(mdp.n_states),
+        A_ub=gamma * transitions - own_value,
+        b_ub=-rewards.reshape(-1),
+        bounds=(None, None),
+        method="highs",
+    )
+    # HiGHS allows each constraint an error of 1e-7, and these add up. Evaluating the policy that
+    # it found gives the same corner of the constraints to full precision.
+    yield from policy_iteration(graph, gamma, tol, guess=result.x)
+
+
+def first_policy(graph: Graph, gamma: float, guess: Array | None = None) -> Array:
+    """A policy that ends the episode from wherever that can be done, as γ = 1 requires.
+
+    It is greedy for the `guess` of the values, as far as that allows.
+    """
+    allowed = graph.every_action
+    if guess is not None:
+        q = q_values(graph.mdp, guess, gamma)
+        greedy = q >= q.max(axis=1, keepdims=True) - 2e-15 * np.abs(guess).max()
+        allowed = greedy | (graph.heading_for_end(greedy) < 0)[:, None]
+    return np.maximum(graph.heading_for_end(allowed), 0)

@@ -1,0 +1,8 @@
+"""What all the worlds share: maps, generators, batch stepping, MDPs and drawing."""
+
+from gridcore.generators import LAYOUTS, generate
+from gridcore.gridmap import GridMap
+from gridcore.mapfiles import as_map, load_map, load_scenario
+from gridcore.mdp import TabularMDP
+
+__all__ = ["LAYOUTS", "GridMap", "TabularMDP", "as_map", "generate", "load_map", "load_scenario"]

@@ -1,0 +1,111 @@
+"""Seeded layouts. In each of them, every free cell can be reached from every other."""
+
+import numpy as np
+
+from gridcore import checks
+from gridcore.cells import FREE, STEPS, WALL, distances_from, keep_largest_region, unfenced
+from gridcore.gridmap import GridMap
+from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.rng import below, new_owner, skip, uniform_at
+
+LAYOUTS = ("random", "open", "rooms", "maze", "corridor")
+_RANDOM, _OPEN, _ROOMS, _MAZE, _CORRIDOR = range(5)
+
+WALL_CHANCE = 0.15
+ROOM_SIDE = 6  # a room with a longer side is divided
+
+
+def generate(layout: str, size: tuple[int, int], seed: int = 0) -> GridMap:
+    """A map of one of the `LAYOUTS`: start in its first free cell, goal farthest from there."""
+    checks.known("layout", [layout], LAYOUTS)
+    cells = new_layout(layout, checks.size(size), new_owner(checks.integer("seed", seed)))
+    start = divmod(int(np.argmax(cells == FREE)), cells.shape[1])
+    goal = divmod(int(np.argmax(distances_from(cells, *start))), cells.shape[1])
+    return GridMap(cells).marked(start, [goal] if goal != start else [])
+
+
+def new_layout(layout: str, shape: tuple[int, int], owner: Record) -> Array:
+    """Rows and columns of FREE and WALL cells."""
+    flat = np.empty((shape[0] + 2) * (shape[1] + 2), np.uint8)
+    draw_layout(flat, shape[1], LAYOUTS.index(layout), owner)
+    return unfenced(flat, shape[1]).copy()
+
+
+@kernel
+def draw_layout(flat: Array, width: int, layout: int, owner: Record) -> None:
+    """Fill fenced cells with the layout of that number, drawing on the owner's random stream."""
+    flat[:] = WALL
+    cells = flat.reshape(-1, width + 2)[1:-1, 1:-1]
+    cells[:] = FREE
+    if layout == _RANDOM:
+        sprinkle(owner, flat, WALL_CHANCE, WALL)
+        keep_largest_region(flat, width)
+    elif layout == _ROOMS:
+        _divide_into_rooms(cells, owner)
+    elif layout == _MAZE:
+        _dig_maze(cells, owner)
+    elif layout == _CORRIDOR:
+        _wind_corridor(cells)
+
+
+@lean_kernel
+def sprinkle(owner: Record, cells: Array, chance: float, code: int) -> None:
+    """Turn each FREE one of a row of cells into `code`, with that chance."""
+    before = skip(owner, len(cells))
+    for k in range(len(cells)):  # no draw waits for the one before, so several run at once
+        hit = (uniform_at(before, k) < chance) & (cells[k] == FREE)
+        cells[k] = code if hit else cells[k]
+
+
+@kernel
+def _divide_into_rooms(cells: Array, owner: Record) -> None:
+    """Recursive division. Walls stand on odd lines and doors on even ones, so none is blocked."""
+    rooms = [(0, 0, cells.shape[0], cells.shape[1])]
+    while rooms:
+        top, left, height, width = rooms.pop()
+        long, short = max(height, width), min(height, width)
+        if long <= ROOM_SIDE:
+            continue
+        wall = 3 + 2 * below(owner, (long - 4) // 2)
+        door = 2 * below(owner, (short + 1) // 2)
+        if height >= width:
+            cells[top + wall, left : left + width] = WALL
+            cells[top + wall, left + door] = FREE
+            rooms.append((top, left, wall, width))
+            rooms.append((top + wall + 1, left, height - wall - 1, width))
+        else:
+            cells[top : top + height, left + wall] = WALL
+            cells[top + door, left + wall] = FREE
+            rooms.append((top, left, height, wall))
+            rooms.append((top, left + wall + 1, height, width - wall - 1))
+
+
+@kernel
+def _dig_maze(cells: Array, owner: Record) -> None:
+    """A depth-first dig between the even cells, which leaves one way between any two."""
+    height, width = cells.shape
+    cells[:] = WALL
+    cells[0, 0] = FREE
+    path = [(0, 0)]
+    while path:
+        row, column = path[-1]
+        options, dr, dc = 0, 0, 0
+        for r, c in STEPS:
+            inside = 0 <= row + 2 * r < height and 0 <= column + 2 * c < width
+            if inside and cells[row + 2 * r, column + 2 * c] == WALL:
+                options += 1
+                if below(owner, options) == 0:  # leaves each option equally likely
+                    dr, dc = r, c
+        if options == 0:
+            path.pop()
+        else:
+            cells[row + dr, column + dc] = cells[row + 2 * dr, column + 2 * dc] = FREE
+            path.append((row + 2 * dr, column + 2 * dc))
+
+
+@kernel
+def _wind_corridor(cells: Array) -> None:
+    """One passage, a cell wide, that turns at the ends of the rows."""
+    for row in range(1, cells.shape[0], 2):
+        cells[row] = WALL
+        cells[row, -1 if row % 4 == 1 else 0] = FREE

@@ -1,0 +1,70 @@
+"""Maps drawn as images, one pixel a cell."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gridcore import checks
+from gridcore.cells import DANGER, FREE, GOAL, START, WALL
+from gridcore.gridmap import GridMap
+from gridcore.jit import Array
+
+Colour = tuple[int, int, int]
+
+SUFFIXES = {".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".jpg", ".jpeg"}
+SUFFIXES |= {".pbm", ".pgm", ".ppm"}
+PURE_COLOURS: dict[Colour, int] = {
+    (255, 255, 255): FREE,
+    (0, 0, 0): WALL,
+    (0, 0, 255): START,
+    (0, 255, 0): GOAL,
+    (255, 0, 0): DANGER,
+}
+# What paint programs and HTML call blue, green and red.
+COLOURS = PURE_COLOURS | {
+    (63, 72, 204): START,
+    (34, 177, 76): GOAL,
+    (0, 128, 0): GOAL,
+    (237, 28, 36): DANGER,
+}
+TOLERANCE = 48  # in each channel
+
+
+def read(path: Path, colours: dict[Colour, int] = COLOURS, tolerance: int = TOLERANCE) -> GridMap:
+    """Each pixel counts as the nearest of `colours`. One that is near none is an error."""
+    picture = open_rgba(path, checks.size)
+    paper = Image.new("RGBA", picture.size, "white")  # what shows through transparent pixels
+    pixels = np.asarray(Image.alpha_composite(paper, picture)).view("<u4")[..., 0]
+    used = np.unique(pixels)
+    rgb = used.view(np.uint8).reshape(-1, 4)[:, :3].astype(np.int16)
+    gaps = np.array([np.abs(rgb - np.array(colour, np.int16)).max(axis=1) for colour in colours])
+    index = np.searchsorted(used, pixels)
+    strange = gaps.min(axis=0) > tolerance
+    if strange.any():
+        row, column = divmod(int(np.argmax(strange[index])), pixels.shape[1])
+        raise ValueError(
+            f"row {row}, column {column}: the colour {tuple(rgb[index[row, column]].tolist())} "
+            "stands for no cell (white free, black wall, blue start, green goal, red danger)"
+        )
+    codes: Array = np.array(list(colours.values()), np.uint8)[gaps.argmin(axis=0)]
+    return GridMap(codes[index])
+
+
+def open_rgba(path: Path, check_size: Callable[[tuple[int, int]], object]) -> Image.Image:
+    """Decode an image, once `check_size` has accepted its (height, width)."""
+    try:
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(path) as picture,
+        ):
+            check_size((picture.height, picture.width))
+            if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+                return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8)).convert("RGBA")
+            return picture.convert("RGBA")
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ValueError(f"the image is over the limit of {Image.MAX_IMAGE_PIXELS:,} pixels") from None
+    except (Image.UnidentifiedImageError, SyntaxError):
+        raise ValueError("this is not an image, or it is damaged") from None

@@ -1,0 +1,58 @@
+"""The `.map` and `.scen` files of the Moving AI pathfinding benchmarks."""
+
+import re
+from typing import NamedTuple
+
+from gridcore import checks
+from gridcore.cells import FREE, WALL, Position
+from gridcore.gridmap import GridMap, decode_rows, numbered_lines
+
+# Here G is ground and S is swamp, not goal and start.
+_CODES = dict.fromkeys(".GS", FREE) | dict.fromkeys("@OTW", WALL)
+_HEADER = re.compile(r"type\s+\w+\nheight\s+(\d+)\nwidth\s+(\d+)\nmap", re.IGNORECASE)
+
+
+class Problem(NamedTuple):
+    map_name: str
+    shape: tuple[int, int]
+    start: Position
+    goal: Position
+
+
+def is_map(text: str) -> bool:
+    return text.lstrip()[:4].lower() == "type"
+
+
+def parse_map(text: str) -> GridMap:
+    lines = numbered_lines(text)
+    header = _HEADER.fullmatch("\n".join(line for _, line in lines[:4]))
+    if not header:
+        raise ValueError("the first four lines must be 'type octile', 'height H', 'width W', 'map'")
+    height, width = checks.size((int(header[1]), int(header[2])))
+    cells = decode_rows(lines[4:], _CODES)
+    if cells.shape != (height, width):
+        raise ValueError(
+            f"the header says {height} × {width} cells, "
+            f"but the rows hold {cells.shape[0]} × {cells.shape[1]}"
+        )
+    return GridMap(cells)
+
+
+def parse_scenario(text: str, index: int) -> Problem:
+    lines = numbered_lines(text)
+    if not lines or not lines.pop(0)[1].lower().startswith("version"):
+        raise ValueError("the first line must be 'version 1'")
+    if checks.integer("the problem's number", index) >= len(lines):
+        raise ValueError(f"there is no problem {index}: it holds {len(lines)}, counted from 0")
+    number, line = lines[index]
+    try:
+        _bucket, *name, width, height, x0, y0, x1, y1, _length = line.split()
+        if not name:
+            raise ValueError
+        shape = int(height), int(width)
+        return Problem(" ".join(name), shape, (int(y0), int(x0)), (int(y1), int(x1)))
+    except ValueError:
+        raise ValueError(
+            f"line {number} must hold bucket, map, width, height, start x and y, goal x and y, "
+            "and length"
+        ) from None

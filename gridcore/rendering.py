@@ -1,0 +1,63 @@
+"""Gymnasium's render modes, for single and vector envs alike."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from gridcore import checks
+from gridcore.batch import Batch
+
+METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 8}
+
+
+class Renderer:
+    """Shows the copies in a batch. It loads pygame only when a picture is wanted."""
+
+    def __init__(self, batch: Batch, mode: str | None) -> None:
+        if mode is not None:
+            checks.known("render_mode", [mode], METADATA["render_modes"])
+        self.batch = batch
+        self.mode = mode
+        self.ready = False  # there is nothing to show before the first reset
+        self._viewers: dict[int, Any] = {}
+        self._screen: Any = None
+
+    def viewer(self, index: int = 0) -> Any:
+        if index not in self._viewers:
+            self._viewers[index] = self.batch.viewer(index)
+        return self._viewers[index]
+
+    def follow(self, rewards: Any) -> None:
+        """Note a reset or a step, for the trails and scores. A window shows the first copy."""
+        if self.mode != "ansi":
+            for index, reward in enumerate(np.broadcast_to(rewards, len(self.batch.records))):
+                self.viewer(index).follow(float(reward))
+        if self.mode == "human":
+            self.render(0)
+
+    def render(self, index: int) -> Any:
+        if self.mode is None:
+            return None
+        if not self.ready:
+            raise ResetNeeded("call reset() before render()")
+        if self.mode == "ansi":
+            return self.batch.text(index)
+        frame = self.viewer(index).frame()
+        if self.mode == "rgb_array":
+            return frame
+        if self._screen is None:
+            from gridcore.drawing.screen import open_screen
+
+            self._screen = open_screen("peas-gym")
+        self._screen.show(frame)
+        self._screen.linger(1 / METADATA["render_fps"])
+        return None
+
+    def close(self) -> None:
+        if self._screen is not None:
+            self._screen.close()
+            self._screen = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_screen": None}  # a window cannot be copied

@@ -1,0 +1,18 @@
+"""The stochastic maze MDP. Importing this package registers `KuiMaze-v0`."""
+
+import gymnasium as gym
+
+from gym_kuimaze.env import KuiMazeEnv, KuiMazeVectorEnv
+from gym_kuimaze.maze import TEXTBOOK_MAP, Maze, Rewards
+from gym_kuimaze.states import Action, State
+
+gym.register(
+    "KuiMaze-v0",
+    entry_point="gym_kuimaze:KuiMazeEnv",
+    vector_entry_point="gym_kuimaze:KuiMazeVectorEnv",
+    reward_threshold=0.67,  # 95% of the optimum, rounded down
+    order_enforce=False,  # the env checks this itself, at less cost
+    disable_env_checker=True,
+)
+
+__all__ = ["TEXTBOOK_MAP", "Action", "KuiMazeEnv", "KuiMazeVectorEnv", "Maze", "Rewards", "State"]

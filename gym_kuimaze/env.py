@@ -1,0 +1,102 @@
+"""`KuiMaze-v0` as a single and as a vector env."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from gridcore import LAYOUTS, TabularMDP, as_map, checks, generate
+from gridcore.cells import Position
+from gridcore.env import GridEnv
+from gridcore.jit import Array
+from gridcore.mapfiles import MapLike
+from gridcore.vector import GridVectorEnv
+from gym_kuimaze.batch import Walkers
+from gym_kuimaze.maze import TEXTBOOK_MAP, TEXTBOOK_SLIP, Maze, Outcomes, Rewards
+from gym_kuimaze.search import MazeSearch
+from gym_kuimaze.states import Action, State
+
+
+def make_walkers(
+    n: int,
+    time_limit: int | None,
+    /,
+    map: MapLike = TEXTBOOK_MAP,
+    action_probs: Mapping[str, float] | None = None,
+    rewards: Rewards | Mapping[str, float] | None = None,
+    start: Position | None = None,
+    goals: Iterable[Position] | None = None,
+    max_steps: int | None = None,
+    cell_size: float | None = None,
+    size: tuple[int, int] | None = None,
+    map_seed: int | None = None,
+    **unknown: Any,
+) -> Walkers:
+    """`n` walkers in the maze that the env's arguments describe."""
+    checks.no_arguments(unknown, make_walkers)
+    if isinstance(map, str) and map in LAYOUTS:
+        map = generate(map, (11, 11) if size is None else size, map_seed or 0)
+    elif size is not None or map_seed is not None:
+        raise ValueError(f"size and map_seed are for a generated map: {', '.join(LAYOUTS)}")
+    grid = as_map(map, cell_size)
+    if start is not None or goals is not None:
+        grid = grid.marked(start, goals)
+    maze = Maze(grid, TEXTBOOK_SLIP if action_probs is None else action_probs, rewards)
+    if len(maze.positions) == 0:
+        raise ValueError("the map has no free cell")
+    return Walkers(maze, n, max_steps, time_limit)
+
+
+class _Model:
+    """The maze's exact model, offered by the single and the vector env alike."""
+
+    make_batch = staticmethod(make_walkers)
+    batch: Any
+
+    @property
+    def maze(self) -> Maze:
+        return self.batch.maze
+
+    def get_states(self) -> list[State]:
+        return self.maze.get_states()
+
+    def is_terminal(self, state: State) -> bool:
+        return self.maze.is_terminal(state)
+
+    def get_reward(self, state: State) -> float:
+        return self.maze.get_reward(state)
+
+    def get_actions(self, state: State) -> list[Action]:
+        return self.maze.get_actions(state)
+
+    def get_next_states_and_probs(self, state: State, action: Action) -> Outcomes:
+        return self.maze.get_next_states_and_probs(state, action)
+
+    def to_mdp(self) -> TabularMDP:
+        return self.maze.to_mdp()
+
+    def search_problem(self) -> MazeSearch:
+        return MazeSearch(self.maze)
+
+    @property
+    def P(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
+        return self.maze.P
+
+    @property
+    def state_numbers(self) -> Array:
+        """The state that each observed position stands for; -1 in a wall."""
+        return self.maze.numbers
+
+
+class KuiMazeEnv(_Model, GridEnv):
+    """A slippery walk through a maze (Russell and Norvig, section 17.1).
+
+    Actions: 0 Up, 1 Right, 2 Down, 3 Left. A move into a wall stays put.
+    Observation: `position`, as (row, column).
+    Rewards: paid on leaving a cell: goal 1, danger -1, any other -0.04.
+    Start: the map's `S`, or `options={"start": (row, column)}`.
+    End: the step out of a goal or a danger terminates; `max_steps` truncates.
+    Arguments: those of `make_walkers`, described in docs/maze.md.
+    """
+
+
+class KuiMazeVectorEnv(_Model, GridVectorEnv):
+    """Many walkers in the maze of `KuiMazeEnv`."""

@@ -1,0 +1,99 @@
+"""The maze's rules. Stepping, the exact model and the planning methods all come from here.
+
+Free cells are the states, numbered row by row. `neighbours[s, d]` is where direction `d` leads
+from state `s`. An action goes in its own direction or, by chance, is turned first.
+"""
+
+import numpy as np
+
+from gridcore.cells import DANGER, GOAL, STEPS, WALL
+from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.rng import choose
+
+TURNS = ("forward", "right", "backward", "left")  # by the number of right turns
+
+WALKER = np.dtype(
+    [
+        ("bumps", np.int32),
+        ("is_success", np.bool_),  # has left through a goal
+        ("state", np.uint32),
+        ("steps", np.int32),
+        ("stream", np.uint64),
+    ],
+    align=True,
+)
+
+
+@lean_kernel
+def is_terminal(role: int) -> bool:
+    return (role == GOAL) | (role == DANGER)
+
+
+@lean_kernel
+def successor(neighbours: Array, state: int, action: int, turn: int) -> int:
+    return neighbours[state, (action + turn) & 3]
+
+
+@kernel
+def number_states(cells: Array) -> tuple[Array, Array, Array]:
+    """(each cell's state or -1, each state's position, each state's neighbours)."""
+    height, width = cells.shape
+    numbers = np.full((height + 2, width + 2), -1, np.int32)  # with a fence of walls around it
+    positions = np.empty(((cells != WALL).sum(), 2), np.int32)
+    state = 0
+    for row in range(height):
+        for column in range(width):
+            if cells[row, column] != WALL:
+                numbers[row + 1, column + 1] = state
+                positions[state, 0], positions[state, 1] = row, column
+                state += 1
+    neighbours = np.empty((state, 4), np.int32)
+    for state, (row, column) in enumerate(positions):
+        for direction, (dr, dc) in enumerate(STEPS):
+            beside = numbers[row + 1 + dr, column + 1 + dc]
+            neighbours[state, direction] = beside if beside >= 0 else state  # a wall: stay put
+    return numbers[1:-1, 1:-1], positions, neighbours
+
+
+@lean_kernel
+def step(
+    walker: Record, action: int, neighbours: Array, roles: Array, rules: Record
+) -> tuple[float, bool, bool]:
+    """A reward is paid on leaving a state, so the step out of a terminal ends the episode."""
+    state = walker.state
+    role = roles[state]
+    ends = is_terminal(role)
+    after = successor(neighbours, state, action, choose(walker, rules.turn_thresholds))
+    walker.state = state if ends else np.uint32(after)
+    walker.bumps += (after == state) & ~ends
+    walker.is_success = role == GOAL
+    walker.steps += 1
+    return rules.rewards[role], ends, walker.steps >= rules.max_steps
+
+
+@kernel
+def outcomes(neighbours: Array, roles: Array, turn_chances: Array) -> tuple[Array, Array, Array]:
+    """A `TabularMDP`'s offsets, successors and probabilities, with repeats merged."""
+    end = len(neighbours)
+    turns = np.flatnonzero(turn_chances)
+    offsets = np.zeros(4 * end + 1, np.int32)
+    successors = np.empty(4 * end * len(turns), np.int32)
+    probabilities = np.empty(4 * end * len(turns))
+    k = 0
+    for state in range(end):
+        for action in range(4):
+            if is_terminal(roles[state]):
+                successors[k], probabilities[k] = end, 1.0
+                k += 1
+            else:
+                staying = 0.0  # only bumps can repeat a successor
+                for turn in turns:
+                    after = successor(neighbours, state, action, turn)
+                    successors[k], probabilities[k] = after, turn_chances[turn]
+                    k += after != state
+                    staying += (after == state) * turn_chances[turn]
+                if staying > 0:
+                    successors[k], probabilities[k] = state, staying
+                    k += 1
+            offsets[4 * state + action + 1] = k
+    return offsets, successors[:k], probabilities[:k]

@@ -1,0 +1,52 @@
+"""The maze as a search problem: exact moves, and a cost for leaving each cell."""
+
+from collections.abc import Mapping
+
+from gridcore import checks
+from gridcore.cells import DANGER, GOAL, SYMBOLS, WALL
+from gym_kuimaze.maze import Maze
+from gym_kuimaze.states import Action, State
+
+COSTS = dict.fromkeys(range(len(SYMBOLS)), 1) | {DANGER: 10, GOAL: 0}
+
+
+class MazeSearch:
+    """A danger is dear here, but no dead end. `costs` replaces some of `COSTS`, by cell code."""
+
+    def __init__(self, maze: Maze, costs: Mapping[int, float] | None = None) -> None:
+        self.maze = maze
+        self._costs = {**COSTS, **(costs or {})}
+        for cost in self._costs.values():
+            checks.number("a cost", cost)
+        self._goals = {State(*goal) for goal in maze.grid.goals}
+        self._cheapest = min(cost for code, cost in self._costs.items() if code not in (WALL, GOAL))
+
+    def get_start(self) -> State:
+        if self.maze.grid.start is None:
+            raise ValueError("the map has no start")
+        return State(*self.maze.grid.start)
+
+    def get_goals(self) -> set[State]:
+        return set(self._goals)
+
+    def is_goal(self, state: State) -> bool:
+        return state in self._goals
+
+    def get_actions(self, state: State) -> list[Action]:
+        """All four, or none in a wall."""
+        (row, column), (height, width) = state, self.maze.grid.shape
+        inside = 0 <= row < height and 0 <= column < width
+        return self.maze.get_actions(state) if inside and self.maze.numbers[row, column] >= 0 else []
+
+    def get_transition_result(self, state: State, action: Action) -> tuple[State, float]:
+        """(the next state, the cost of leaving this one). A bump costs as much as a move."""
+        maze, number = self.maze, self.maze.number_of(state)
+        if action not in range(4):
+            raise ValueError(f"{action!r} is not an action")
+        return maze.states[maze.neighbours.item(number, action)], self._costs[maze.roles.item(number)]
+
+    def heuristic(self, state: State) -> float:
+        """The Manhattan distance to the nearest goal, at the lowest cost: never too high."""
+        row, column = state
+        distances = (abs(row - goal.r) + abs(column - goal.c) for goal in self._goals)
+        return self._cheapest * min(distances, default=0)

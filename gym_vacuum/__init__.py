@@ -1,0 +1,35 @@
+"""The vacuum worlds. Importing this package registers `VacuumTrivial-v0` and `Vacuum2D-v0`."""
+
+import gymnasium as gym
+
+from gym_vacuum.actuators import Actuators
+from gym_vacuum.env import Vacuum2DEnv, Vacuum2DVectorEnv, VacuumTrivialEnv, VacuumTrivialVectorEnv
+from gym_vacuum.performance import MEASURES, Performance
+from gym_vacuum.room import Room
+from gym_vacuum.rules import Effect
+from gym_vacuum.sensors import SENSORS, Sensor
+
+# Each threshold is 95% of the best mean known for an agent with the default sensors, rounded down.
+for _name, _threshold in {"VacuumTrivial": 12.0, "Vacuum2D": 255.0}.items():
+    gym.register(
+        f"{_name}-v0",
+        entry_point=f"gym_vacuum:{_name}Env",
+        vector_entry_point=f"gym_vacuum:{_name}VectorEnv",
+        reward_threshold=_threshold,
+        order_enforce=False,  # the env checks this itself, at less cost
+        disable_env_checker=True,
+    )
+
+__all__ = [
+    "MEASURES",
+    "SENSORS",
+    "Actuators",
+    "Effect",
+    "Performance",
+    "Room",
+    "Sensor",
+    "Vacuum2DEnv",
+    "Vacuum2DVectorEnv",
+    "VacuumTrivialEnv",
+    "VacuumTrivialVectorEnv",
+]

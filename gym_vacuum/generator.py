@@ -1,0 +1,130 @@
+"""How each episode's room comes about: its layout, its dirt and its start."""
+
+import numbers
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gridcore import LAYOUTS, GridMap, as_map, checks
+from gridcore.cells import DIRT, FREE, WALL, Position, distances_from, fenced, index_of, keep_largest_region, unfenced
+from gridcore.generators import new_layout
+from gridcore.jit import Array, Record
+from gridcore.mapfiles import MapLike
+from gridcore.rng import numpy_rng
+from gym_vacuum import placement
+
+LayoutLike: TypeAlias = MapLike | Callable[[np.random.Generator, tuple[int, int]], Any]
+DirtLike: TypeAlias = float | Iterable[Position] | Callable[[np.random.Generator, Array], Array]
+
+_ATTEMPTS = 1000  # to draw a layout in which the cells that a reset names are floor
+
+
+class RoomGenerator:
+    """Built-in layouts and dirt are drawn in compiled code; users' functions, room by room."""
+
+    def __init__(self, layout: Any, dirt: Any, size: Any, cell_size: float | None) -> None:
+        self.layout = layout
+        self.map = None
+        if callable(layout) or (isinstance(layout, str) and layout in LAYOUTS):
+            if cell_size is not None:
+                raise ValueError("cell_size needs a map with a scale: a ROS .yaml file")
+            self.shape = checks.size((10, 10) if size is None else size)
+        else:
+            if isinstance(layout, str) and layout.islower() and layout.isalpha():
+                checks.known("layout", [] if Path(layout).exists() else [layout], LAYOUTS)
+            self.map = as_map(layout, cell_size)
+            self.shape = self.map.shape
+            if size is not None and checks.size(size) != self.shape:
+                raise ValueError(f"size is {tuple(size)}, but the map's is {self.shape}")
+        self.dirt = self._checked_dirt(dirt)
+
+        self._compiled = not (callable(layout) or callable(self.dirt))
+        if self.map is None:
+            self._compiled &= not isinstance(self.dirt, list)
+            self._template = fenced(np.zeros(self.shape, np.uint8))
+            self._plan = self._plan_for(0.5 if self.dirt is None else self.dirt, None)
+            self._plan["layout"] = -1 if callable(layout) else LAYOUTS.index(layout)
+        else:
+            self._template, self._plan = self._arrange(self.map, None, self.dirt)
+        floor = np.count_nonzero(self._template != WALL)
+        if isinstance(self.dirt, int) and self.dirt > floor:
+            raise ValueError(f"dirt is {self.dirt} cells, but the robot can reach only {floor}")
+
+    def begin(
+        self, robots: Array, cells: Array, which: Array, start: Any = None, dirt: Any = None
+    ) -> None:
+        """Draw new rooms, with the start and the dirty cells fixed if they are given."""
+        if self._compiled and start is None and dirt is None:
+            placement.begin_all(robots, cells, which, self._template, self.shape[1], self._plan)
+        elif len(which):
+            start = None if start is None else checks.position("start", start, self.shape)
+            dirt = self.dirt if dirt is None else checks.positions("dirt", dirt, self.shape)
+            cells[which] = [self._draw(robots[i], start, dirt) for i in which]
+
+    def _checked_dirt(self, dirt: Any) -> Any:
+        if dirt is None or callable(dirt):
+            return dirt
+        if isinstance(dirt, numbers.Integral):
+            return checks.integer("dirt, as a count of cells,", dirt, least=1)
+        if isinstance(dirt, Iterable) and not isinstance(dirt, str):
+            return checks.positions("dirt", dirt, self.shape)
+        return checks.probability("dirt", dirt)
+
+    def _draw(self, robot: Record, start: Position | None, dirt: Any) -> Array:
+        for attempts_left in reversed(range(_ATTEMPTS if self.map is None else 1)):
+            grid = self.map or self._draw_layout(robot)
+            try:
+                cells, plan = self._arrange(grid, start, dirt)
+                break
+            except ValueError:
+                if not attempts_left:
+                    raise
+        if callable(dirt):
+            floor = unfenced(cells, self.shape[1]) != WALL
+            soiled = np.asarray(dirt(numpy_rng(robot), floor.copy()))
+            if soiled.shape != self.shape or soiled.dtype != bool:
+                raise ValueError(f"a dirt function must return booleans of shape {self.shape}")
+            unfenced(cells, self.shape[1])[soiled & floor] = DIRT
+        placement.furnish(robot, cells, plan[0])
+        return cells
+
+    def _draw_layout(self, robot: Record) -> GridMap:
+        if not callable(self.layout):
+            return GridMap(new_layout(self.layout, self.shape, robot))
+        made = self.layout(numpy_rng(robot), self.shape)
+        grid = GridMap(made.astype(bool) * WALL) if isinstance(made, np.ndarray) else as_map(made)
+        if grid.shape != self.shape:
+            raise ValueError(f"the layout function made {grid.shape} cells, not {self.shape}")
+        return grid
+
+    def _arrange(self, grid: GridMap, start: Position | None, dirt: Any) -> tuple[Array, Array]:
+        """The fenced cells of `grid` with any fixed dirt, and the plan for the rest.
+
+        Floor that the robot cannot reach becomes wall.
+        """
+        start = grid.start if start is None else grid.floor_cell("start", start)
+        if dirt is None:
+            dirt = grid.dirt or 0.5
+        fixed = [grid.floor_cell("dirt", cell) for cell in dirt] if isinstance(dirt, list) else []
+        flat = fenced(np.where(grid.walls, np.uint8(WALL), np.uint8(FREE)))
+        cells = unfenced(flat, self.shape[1])
+        if grid.walls.all():
+            raise ValueError("the map has no free cell")
+        anchor = start or (fixed[0] if fixed else None)
+        if anchor is None:
+            keep_largest_region(flat, self.shape[1])
+        else:
+            cells[distances_from(grid.cells, *anchor) < 0] = WALL
+        for cell in fixed:
+            if cells[cell] == WALL:
+                raise ValueError(f"the dirt at {cell} cannot be reached from {anchor}")
+            cells[cell] = DIRT
+        return flat, self._plan_for(dirt, start)
+
+    def _plan_for(self, dirt: Any, start: Position | None) -> Array:
+        chance = dirt if isinstance(dirt, float) else -1
+        count = dirt if isinstance(dirt, int) else -1
+        cell = -1 if start is None else index_of(*start, self.shape[1])
+        return np.array([(-1, chance, count, cell)], placement.PLAN)

@@ -1,0 +1,148 @@
+"""The exact model of a room, found by running the rules from every state."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from gridcore import TabularMDP
+from gridcore.cells import DIRT, FREE, WALL, index_of, position_of
+from gridcore.jit import Array, Record, kernel, lean_kernel
+from gym_vacuum import rules
+from gym_vacuum.batch import Rooms
+from gym_vacuum.room import Room
+from gym_vacuum.rules import Effect
+from gym_vacuum.sensors import DirtSensor
+
+MAX_STATES = 2**20
+
+
+class RoomModel:
+    """The first room of a batch, from its present state on.
+
+    A state is the robot's cell, which of the `spots` are dirty, and whether the last action
+    bumped: `(dirt * len(floor) + cell) * 2 + bump`, where bit k of `dirt` stands for spot k.
+    The spots are the cells that are dirty now or, if the robot can drop dirt, the whole floor.
+    The step limit is no part of the model: `horizon` is the number of steps left.
+    """
+
+    def __init__(self, rooms: Rooms) -> None:
+        if rooms.dirt_return > 0 or rooms.measure is not None:
+            raise ValueError(
+                "an exact model needs dirt that does not return, and a performance measure "
+                "given as weights"
+            )
+        cells, robot = rooms.cells[0].copy(), rooms.records[:1].copy()
+        drops = rooms.effect_chances[rooms.intents, Effect.DROP].any()
+        self.floor = np.flatnonzero(cells != WALL)
+        self.spots = self.floor if drops else np.flatnonzero(cells == DIRT)
+        if len(self.spots) > 62 or 2 * len(self.floor) << len(self.spots) > MAX_STATES:
+            raise ValueError(
+                f"{len(self.floor):,} cells, {len(self.spots):,} of which can be dirty, make "
+                f"2 × {len(self.floor)} × 2^{len(self.spots)} states; the limit of an exact "
+                f"model is {MAX_STATES:,}"
+            )
+        self.horizon = rooms.max_steps - int(robot["steps"][0])
+        self.action_names = rooms.action_names
+        self._sensors, self._cells, self._robot = rooms.sensors, cells, robot
+        self._width = rooms.width
+        self._numbers = np.full(cells.shape, -1)
+        self._numbers[cells != WALL] = np.arange(len(self.floor))
+        chances = rooms.effect_chances[rooms.intents]
+        outcomes = _outcomes(
+            robot.copy(), cells.copy(), self._numbers, self.floor, self.spots, chances, rooms.settings
+        )
+        self.mdp = TabularMDP.from_outcomes(*outcomes, start=_state(robot[0], cells, self._numbers, self.spots))
+
+    def state_of(self, room: Room) -> int:
+        soiled = room.dirt[position_of(self.spots, self._width)]
+        dirt = sum(1 << k for k in np.flatnonzero(soiled).tolist())
+        cell = int(self._numbers[index_of(*room.position, self._width)])
+        return (dirt * len(self.floor) + cell) * 2 + room.bump
+
+    def percepts(self) -> tuple[list[dict[str, object]], Array]:
+        """The distinct observations, and a sparse array `[state, observation]` of their chances."""
+        from scipy import sparse
+
+        n = self.mdp.n_states
+        checked = [s for s in self._sensors if type(s).__module__ == DirtSensor.__module__]
+        if checked != self._sensors or n * self._cells.size > 2**28:
+            raise ValueError("exact percepts need built-in sensors and a small room")
+        robots = np.repeat(self._robot, n)
+        cells = np.repeat(self._cells[None], n, axis=0)
+        _enter_all(robots, cells, self.floor, self.spots)
+        worlds: Any = SimpleNamespace(records=robots, cells=cells, width=self._width)
+        noise = sum(s.noise for s in self._sensors if isinstance(s, DirtSensor))
+        sensors = [DirtSensor() if isinstance(s, DirtSensor) else s for s in self._sensors]
+        readings = {sensor.name: sensor.read_all(worlds) for sensor in sensors}
+        chances = np.ones(n)
+        if noise:  # each state can also give the reading with `dirty` turned over
+            readings = {
+                name: np.concatenate([values, 1 - values if name == "dirty" else values])
+                for name, values in readings.items()
+            }
+            chances = np.repeat([1 - noise, noise], n)
+        table = np.hstack([v.reshape(len(v), -1).astype(np.int16) for v in readings.values()])
+        keys = np.ascontiguousarray(table).view(f"V{2 * table.shape[1]}")[:, 0]
+        _, examples, index = np.unique(keys, return_index=True, return_inverse=True)
+        observations = [
+            {name: v[k].item() if v.ndim == 1 else v[k] for name, v in readings.items()}
+            for k in examples
+        ]
+        return observations, sparse.csr_array((chances, (np.arange(len(index)) % n, index)))
+
+
+@lean_kernel
+def _enter(robot: Record, cells: Array, state: int, floor: Array, spots: Array) -> None:
+    """Make the room be in `state`."""
+    dirt, cell = divmod(state // 2, len(floor))
+    robot.cell, robot.bump = floor[cell], state % 2
+    robot.dirt_left = 0
+    for k in range(len(spots)):
+        dirty = (dirt >> k) & 1
+        cells[spots[k]] = DIRT if dirty else FREE
+        robot.dirt_left += dirty
+    robot.on_dirt = cells[robot.cell] == DIRT
+
+
+@lean_kernel
+def _state(robot: Record, cells: Array, numbers: Array, spots: Array) -> int:
+    dirt = 0
+    for k in range(len(spots)):
+        dirt += (cells[spots[k]] == DIRT) << k
+    return (dirt * robot.floor + numbers[robot.cell]) * 2 + robot.bump
+
+
+@lean_kernel
+def _enter_all(robots: Array, cells: Array, floor: Array, spots: Array) -> None:
+    for state in range(len(robots)):
+        _enter(robots[state], cells[state], state, floor, spots)
+
+
+@kernel
+def _outcomes(
+    robots: Array,
+    cells: Array,
+    numbers: Array,
+    floor: Array,
+    spots: Array,
+    chances: Array,
+    settings: Array,
+) -> tuple[Array, Array, Array, Array]:
+    robot, setting = robots[0], settings[0]
+    n_states, n_actions = 2 * len(floor) << len(spots), len(chances)
+    actions, effects = np.nonzero(chances)
+    rows = np.empty(n_states * len(actions), np.int64)
+    successors, probabilities = np.empty_like(rows), np.empty(len(rows))
+    rewards = np.zeros((n_states, n_actions))
+    for k in range(len(rows)):
+        state, pair = divmod(k, len(actions))
+        action, effect = actions[pair], effects[pair]
+        _enter(robot, cells, state, floor, spots)
+        robot.intent = setting.intents[action]
+        rules.apply(robot, cells, effect, setting)
+        rows[k], probabilities[k] = state * n_actions + action, chances[action, effect]
+        over = rules.is_over(robot, setting)
+        successors[k] = n_states if over else _state(robot, cells, numbers, spots)
+        rewards[state, action] += probabilities[k] * rules.score(robot, setting)
+    return rows, successors, probabilities, rewards

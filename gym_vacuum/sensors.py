@@ -1,0 +1,212 @@
+"""Sensors. Each adds one entry to the observation, and none changes the world."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium import spaces
+
+from gridcore import checks
+from gridcore.cells import DIRT, WALL, index_of, position_of, strides, unfenced
+from gridcore.jit import Array, lean_kernel
+from gridcore.rng import peek
+from gym_vacuum.room import Room
+
+Shape = tuple[int, ...]
+
+
+class Worlds(Protocol):
+    records: Array  # a `rules.ROBOT` for each world
+    cells: Array  # a row of fenced cells for each world
+    width: int
+
+
+class Sensor:
+    """To write one, give it a `name`, a `space` and `read`. For speed, write `read_all` instead."""
+
+    name: str
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        """The space of readings, in a world of that height and width."""
+        raise NotImplementedError
+
+    def read(self, room: Room) -> Any:
+        raise NotImplementedError
+
+    def read_all(self, rooms: Worlds) -> Array:
+        """A fresh array with each world's reading."""
+        worlds = zip(rooms.records, rooms.cells, strict=True)
+        readings = [self.read(Room(robot, cells, rooms.width)) for robot, cells in worlds]
+        return np.array(readings, self.space(unfenced(rooms.cells[0], rooms.width).shape).dtype)
+
+    def read_first(self, rooms: Worlds) -> Any:
+        """The reading for a single env."""
+        readings = self.read_all(rooms)
+        return readings.item() if readings.ndim == 1 else readings[0]
+
+
+@dataclass(frozen=True)
+class DirtSensor(Sensor):
+    """1 if the robot's cell is dirty. With the chance `noise`, it says the opposite."""
+
+    noise: float = 0.0
+    name = "dirty"
+
+    def __post_init__(self) -> None:
+        checks.probability("the dirt sensor's noise", self.noise)
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        return spaces.Discrete(2)
+
+    def read_all(self, rooms: Worlds) -> Array:
+        readings = rooms.records["on_dirt"].astype(np.int64)
+        if self.noise:
+            _flip(rooms.records, float(self.noise), readings)
+        return readings
+
+    def read_first(self, rooms: Worlds) -> int:
+        return super().read_first(rooms) if self.noise else +rooms.records["on_dirt"].item(0)
+
+
+class BumpSensor(Sensor):
+    """1 if the last action hit a wall."""
+
+    name = "bump"
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        return spaces.Discrete(2)
+
+    def read_all(self, rooms: Worlds) -> Array:
+        return rooms.records["bump"].astype(np.int64)
+
+    def read_first(self, rooms: Worlds) -> int:
+        return +rooms.records["bump"].item(0)
+
+
+class LocationSensor(Sensor):
+    """The robot's (row, column)."""
+
+    name = "location"
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        return spaces.MultiDiscrete(shape)
+
+    def read_all(self, rooms: Worlds) -> Array:
+        return np.array(position_of(rooms.records["cell"], rooms.width)).T.astype(np.int64, order="C")
+
+
+class SquareSensor(Sensor):
+    """The two-cell world's location: 0 in A, 1 in B."""
+
+    name = "location"
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        return spaces.Discrete(2)
+
+    def read_all(self, rooms: Worlds) -> Array:
+        return np.subtract(rooms.records["cell"], index_of(0, 0, rooms.width), dtype=np.int64)
+
+
+class WallSensor(Sensor):
+    """For up, right, down and left: 1 if a move that way would bump."""
+
+    name = "walls"
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        return spaces.MultiBinary(4)
+
+    def read_all(self, rooms: Worlds) -> Array:
+        readings = np.empty((len(rooms.records), 4), np.int8)
+        _feel(rooms.records, rooms.cells, rooms.width, readings)
+        return readings
+
+
+@dataclass(frozen=True)
+class ViewSensor(Sensor):
+    """Two planes, walls and dirt, of the square around the robot. It sees through walls."""
+
+    radius: int = 2
+    name = "view"
+
+    def __post_init__(self) -> None:
+        checks.integer("the view's radius", self.radius, least=1, most=checks.MAX_SIDE)
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        return spaces.MultiBinary((2, 2 * self.radius + 1, 2 * self.radius + 1))
+
+    def read_all(self, rooms: Worlds) -> Array:
+        side = 2 * self.radius + 1
+        readings = np.empty((len(rooms.records), 2, side, side), np.int8)
+        _look(rooms.records, rooms.cells, rooms.width, self.radius, readings)
+        return readings
+
+
+class MapSensor(Sensor):
+    """Three planes of the whole world: walls, dirt and the robot."""
+
+    name = "map"
+
+    def space(self, shape: Shape) -> spaces.Space[Any]:
+        return spaces.MultiBinary((3, *shape))
+
+    def read_all(self, rooms: Worlds) -> Array:
+        planes = np.zeros((len(rooms.cells), 3, rooms.cells.shape[1]), np.int8)
+        planes[:, 0] = rooms.cells == WALL
+        planes[:, 1] = rooms.cells == DIRT
+        planes[np.arange(len(planes)), 2, rooms.records["cell"]] = 1
+        return unfenced(planes, rooms.width).copy()
+
+
+SENSORS: dict[str, type[Sensor]] = {
+    sensor.name: sensor
+    for sensor in (DirtSensor, BumpSensor, LocationSensor, WallSensor, ViewSensor, MapSensor)
+}
+
+
+def make_sensors(given: Any, choices: dict[str, type[Sensor]]) -> list[Sensor]:
+    """From `Sensor` objects and names. A name can carry its setting: "dirty:0.1", "view:3"."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given]
+    sensors = [item if isinstance(item, Sensor) else _named(item, choices) for item in given]
+    names = [sensor.name for sensor in sensors]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"sensors must be one or more, with different names, not {names}")
+    return sensors
+
+
+def _named(item: Any, choices: dict[str, type[Sensor]]) -> Sensor:
+    name, _, setting = str(item).partition(":")
+    checks.known("sensor", [name], choices)
+    if not setting:
+        return choices[name]()
+    if name == "view" and setting.isdecimal():
+        return ViewSensor(int(setting))
+    if name == "dirty" and setting.replace(".", "", 1).isdecimal():
+        return DirtSensor(float(setting))
+    raise ValueError(f"bad sensor {item!r}: two take a setting, as in 'dirty:0.1' and 'view:3'")
+
+
+@lean_kernel
+def _flip(robots: Array, chance: float, readings: Array) -> None:
+    for i in range(len(robots)):
+        readings[i] ^= peek(robots[i], robots[i].steps) < chance
+
+
+@lean_kernel
+def _feel(robots: Array, cells: Array, width: int, readings: Array) -> None:
+    for i in range(len(robots)):
+        for direction, stride in enumerate(strides(width)):
+            readings[i, direction] = cells[i, robots[i].cell + stride] == WALL
+
+
+@lean_kernel
+def _look(robots: Array, cells: Array, width: int, radius: int, readings: Array) -> None:
+    span = width + 2
+    for i in range(len(robots)):
+        for r in range(2 * radius + 1):
+            for c in range(2 * radius + 1):
+                index = robots[i].cell + (r - radius) * span + c - radius
+                inside = 0 <= robots[i].cell % span + c - radius < span
+                cell = cells[i, index] if inside and 0 <= index < cells.shape[1] else WALL
+                readings[i, 0, r, c], readings[i, 1, r, c] = cell == WALL, cell == DIRT
