@@ -1,0 +1,28 @@
+"""Agents, planners and learners. None of them knows a concrete world."""
+
+from agents.base import Agent, BaseAgent, MemorylessAgent, Unsuitable
+from agents.classic import (
+    NoOpAgent,
+    RandomAgent,
+    RandomizedReflexAgent,
+    ReflexAgent,
+    TableDrivenAgent,
+)
+from agents.episodes import Episode, run_episode
+from agents.model_based import ModelBasedAgent, TwoCellModelAgent
+
+__all__ = [
+    "Agent",
+    "BaseAgent",
+    "Episode",
+    "MemorylessAgent",
+    "ModelBasedAgent",
+    "NoOpAgent",
+    "RandomAgent",
+    "RandomizedReflexAgent",
+    "ReflexAgent",
+    "TableDrivenAgent",
+    "TwoCellModelAgent",
+    "Unsuitable",
+    "run_episode",
+]

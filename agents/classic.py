@@ -1,0 +1,83 @@
+"""The agents of Russell and Norvig's chapter 2 that keep no model of the world."""
+
+from gymnasium import spaces
+
+from agents.base import BaseAgent, MemorylessAgent, Observation, Unsuitable, has_two_cells
+
+A, B = 0, 1
+CLEAN, DIRTY = 0, 1
+
+
+class NoOpAgent(MemorylessAgent):
+    """Does nothing: the score to beat."""
+
+    needs = ("NoOp",)
+
+    def rule(self, observation: Observation) -> str:
+        return "NoOp"
+
+
+class RandomAgent(MemorylessAgent):
+    """Takes any action, with equal chances."""
+
+    def rule(self, observation: Observation) -> dict[str, float]:
+        return dict.fromkeys(self.actions, 1)
+
+
+class TableDrivenAgent(BaseAgent):
+    """Looks up all its percepts so far in a table (figures 2.3 and 2.7). Two cells only."""
+
+    needs = ("location", "dirty")
+
+    def __init__(self, observation_space: spaces.Dict, action_names: tuple[str, ...]) -> None:
+        super().__init__(observation_space, action_names)
+        if not has_two_cells(observation_space):
+            raise Unsuitable("its table is written for the two-cell world")
+        self.table: dict[tuple[tuple[int, int], ...], str] = {
+            ((A, CLEAN),): "Right",
+            ((A, DIRTY),): "Suck",
+            ((B, CLEAN),): "Left",
+            ((B, DIRTY),): "Suck",
+            ((A, CLEAN), (B, DIRTY)): "Suck",
+            ((B, CLEAN), (A, DIRTY)): "Suck",
+            ((A, DIRTY), (A, CLEAN)): "Right",
+            ((B, DIRTY), (B, CLEAN)): "Left",
+            ((A, DIRTY), (A, CLEAN), (B, DIRTY)): "Suck",
+            ((B, DIRTY), (B, CLEAN), (A, DIRTY)): "Suck",
+        }
+
+    def reset(self, seed: int | None = None) -> None:
+        self.percepts: tuple[tuple[int, int], ...] = ()
+
+    def act(self, observation: Observation) -> int:
+        if len(self.percepts) <= 3:  # a longer history is not in the table either
+            self.percepts += ((observation["location"], observation["dirty"]),)
+        return self.actions[self.table.get(self.percepts, "NoOp")]
+
+
+class ReflexAgent(MemorylessAgent):
+    """Sucks if dirty; else goes right, or left from cell B (figure 2.8)."""
+
+    needs = ("dirty",)
+
+    def __init__(self, observation_space: spaces.Dict, action_names: tuple[str, ...]) -> None:
+        super().__init__(observation_space, action_names)
+        self.two_cells = has_two_cells(observation_space)
+
+    def rule(self, observation: Observation) -> str:
+        if observation["dirty"]:
+            return "Suck"
+        if self.two_cells and observation["location"] == B:
+            return "Left"
+        return "Right"
+
+
+class RandomizedReflexAgent(MemorylessAgent):
+    """Sucks if dirty; else makes a random move."""
+
+    needs = ("dirty",)
+
+    def rule(self, observation: Observation) -> str | dict[str, float]:
+        if observation["dirty"]:
+            return "Suck"
+        return dict.fromkeys(self.moves, 1)
