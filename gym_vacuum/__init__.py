@@ -4,6 +4,7 @@ import gymnasium as gym
 
 from gym_vacuum.actuators import Actuators
 from gym_vacuum.env import Vacuum2DEnv, Vacuum2DVectorEnv, VacuumTrivialEnv, VacuumTrivialVectorEnv
+from gym_vacuum.generator import OneOf
 from gym_vacuum.performance import MEASURES, Performance
 from gym_vacuum.room import Room
 from gym_vacuum.rules import Effect
@@ -25,6 +26,7 @@ __all__ = [
     "SENSORS",
     "Actuators",
     "Effect",
+    "OneOf",
     "Performance",
     "Room",
     "Sensor",

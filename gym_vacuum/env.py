@@ -7,6 +7,7 @@ from gymnasium.error import ResetNeeded
 
 from gridcore import TabularMDP, checks
 from gridcore.env import GridEnv
+from gridcore.pomdp import TabularPOMDP
 from gridcore.vector import GridVectorEnv
 from gym_vacuum.actuators import ActuatorsLike
 from gym_vacuum.batch import Rooms
@@ -91,10 +92,16 @@ class VacuumEnv(GridEnv):
     def exact_model(self) -> RoomModel:
         """The rest of this episode as a fully observed MDP."""
         self.room()
-        return RoomModel(self.batch)
+        return RoomModel(self.batch, self.batch.cells[0], self.batch.records)
 
     def to_mdp(self) -> TabularMDP:
         return self.exact_model().mdp
+
+    def prior_model(self) -> TabularPOMDP:
+        """A whole episode as its agent meets it: the room is unknown, and so is the dirt."""
+        from gym_vacuum.prior import prior_model
+
+        return prior_model(self.batch)
 
 
 class VacuumTrivialEnv(VacuumEnv):

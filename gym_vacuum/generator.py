@@ -8,23 +8,52 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gridcore import LAYOUTS, GridMap, as_map, checks
-from gridcore.cells import DIRT, FREE, WALL, Position, distances_from, fenced, index_of, keep_largest_region, unfenced
+from gridcore.cells import DIRT, FREE, SYMBOLS, WALL, Position, distances_from, fenced, index_of, keep_largest_region, unfenced
 from gridcore.generators import new_layout
 from gridcore.jit import Array, Record
 from gridcore.mapfiles import MapLike
 from gridcore.rng import numpy_rng
 from gym_vacuum import placement
 
-LayoutLike: TypeAlias = MapLike | Callable[[np.random.Generator, tuple[int, int]], Any]
+LayoutLike: TypeAlias = MapLike | list[MapLike] | Callable[[np.random.Generator, tuple[int, int]], Any]
 DirtLike: TypeAlias = float | Iterable[Position] | Callable[[np.random.Generator, Array], Array]
 
 _ATTEMPTS = 1000  # to draw a layout in which the cells that a reset names are floor
+
+
+class OneOf:
+    """A layout drawn from a few maps, evenly or by `chances`. Walls pad them to one size."""
+
+    def __init__(self, maps: Iterable[MapLike], chances: Iterable[float] | None = None) -> None:
+        grids = [as_map(source) for source in maps]
+        given = [1 / len(grids) for _ in grids] if chances is None else list(chances)
+        if not grids or len(given) != len(grids):
+            raise ValueError("a list of layouts needs one or more maps, and a chance for each")
+        self.chances = checks.distribution("the layouts' chances", dict(enumerate(given)))
+        self.shape = checks.size(np.max([grid.shape for grid in grids], axis=0))
+        gaps = [[(0, gap) for gap in np.subtract(self.shape, grid.shape)] for grid in grids]
+        self.maps = [
+            GridMap(np.pad(grid.cells, gap, constant_values=WALL))
+            for grid, gap in zip(grids, gaps, strict=True)
+        ]
+
+    def __call__(self, rng: np.random.Generator, shape: tuple[int, int]) -> GridMap:
+        return self.maps[rng.choice(len(self.maps), p=self.chances)]
 
 
 class RoomGenerator:
     """Built-in layouts and dirt are drawn in compiled code; users' functions, room by room."""
 
     def __init__(self, layout: Any, dirt: Any, size: Any, cell_size: float | None) -> None:
+        if isinstance(layout, list | tuple):
+            if any(isinstance(item, str) and not item.strip(SYMBOLS) for item in layout):
+                raise ValueError(
+                    "a list of layouts holds whole maps, not rows: join a map's rows by newlines, "
+                    "and end a map of one row with a newline"
+                )
+            layout = OneOf(layout)
+        if isinstance(layout, OneOf) and size is None:
+            size = layout.shape
         self.layout = layout
         self.map = None
         if callable(layout) or (isinstance(layout, str) and layout in LAYOUTS):
@@ -47,7 +76,7 @@ class RoomGenerator:
             self._plan = self._plan_for(0.5 if self.dirt is None else self.dirt, None)
             self._plan["layout"] = -1 if callable(layout) else LAYOUTS.index(layout)
         else:
-            self._template, self._plan = self._arrange(self.map, None, self.dirt)
+            self._template, self._plan = self.arrange(self.map, None, self.dirt)
         floor = np.count_nonzero(self._template != WALL)
         if isinstance(self.dirt, int) and self.dirt > floor:
             raise ValueError(f"dirt is {self.dirt} cells, but the robot can reach only {floor}")
@@ -76,7 +105,7 @@ class RoomGenerator:
         for attempts_left in reversed(range(_ATTEMPTS if self.map is None else 1)):
             grid = self.map or self._draw_layout(robot)
             try:
-                cells, plan = self._arrange(grid, start, dirt)
+                cells, plan = self.arrange(grid, start, dirt)
                 break
             except ValueError:
                 if not attempts_left:
@@ -99,7 +128,7 @@ class RoomGenerator:
             raise ValueError(f"the layout function made {grid.shape} cells, not {self.shape}")
         return grid
 
-    def _arrange(self, grid: GridMap, start: Position | None, dirt: Any) -> tuple[Array, Array]:
+    def arrange(self, grid: GridMap, start: Position | None, dirt: Any) -> tuple[Array, Array]:
         """The fenced cells of `grid` with any fixed dirt, and the plan for the rest.
 
         Floor that the robot cannot reach becomes wall.

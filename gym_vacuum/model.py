@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from gridcore import TabularMDP
-from gridcore.cells import DIRT, FREE, WALL, index_of, position_of
+from gridcore.cells import DIRT, FREE, WALL
 from gridcore.jit import Array, Record, kernel, lean_kernel
 from gym_vacuum import rules
 from gym_vacuum.batch import Rooms
-from gym_vacuum.room import Room
 from gym_vacuum.rules import Effect
 from gym_vacuum.sensors import DirtSensor
 
@@ -18,7 +17,7 @@ MAX_STATES = 2**20
 
 
 class RoomModel:
-    """The first room of a batch, from its present state on.
+    """One room, given as its fenced cells and an array of one robot, under the rules of `rooms`.
 
     A state is the robot's cell, which of the `spots` are dirty, and whether the last action
     bumped: `(dirt * len(floor) + cell) * 2 + bump`, where bit k of `dirt` stands for spot k.
@@ -26,13 +25,13 @@ class RoomModel:
     The step limit is no part of the model: `horizon` is the number of steps left.
     """
 
-    def __init__(self, rooms: Rooms) -> None:
+    def __init__(self, rooms: Rooms, cells: Array, robot: Array) -> None:
         if rooms.dirt_return > 0 or rooms.measure is not None:
             raise ValueError(
                 "an exact model needs dirt that does not return, and a performance measure "
                 "given as weights"
             )
-        cells, robot = rooms.cells[0].copy(), rooms.records[:1].copy()
+        cells, robot = cells.copy(), robot.copy()
         drops = rooms.effect_chances[rooms.intents, Effect.DROP].any()
         self.floor = np.flatnonzero(cells != WALL)
         self.spots = self.floor if drops else np.flatnonzero(cells == DIRT)
@@ -43,24 +42,15 @@ class RoomModel:
                 f"model is {MAX_STATES:,}"
             )
         self.horizon = rooms.max_steps - int(robot["steps"][0])
-        self.action_names = rooms.action_names
         self._sensors, self._cells, self._robot = rooms.sensors, cells, robot
         self._width = rooms.width
-        self._numbers = np.full(cells.shape, -1)
-        self._numbers[cells != WALL] = np.arange(len(self.floor))
-        chances = rooms.effect_chances[rooms.intents]
-        outcomes = _outcomes(
-            robot.copy(), cells.copy(), self._numbers, self.floor, self.spots, chances, rooms.settings
-        )
-        self.mdp = TabularMDP.from_outcomes(*outcomes, start=_state(robot[0], cells, self._numbers, self.spots))
+        numbers = np.cumsum(cells != WALL) - 1  # of the floor cells
+        room = robot.copy(), cells.copy(), numbers, self.floor, self.spots
+        outcomes = _outcomes(*room, rooms.effect_chances[rooms.intents], rooms.settings)
+        start = _state(robot[0], cells, numbers, self.spots)
+        self.mdp = TabularMDP.from_outcomes(*outcomes, start=start)
 
-    def state_of(self, room: Room) -> int:
-        soiled = room.dirt[position_of(self.spots, self._width)]
-        dirt = sum(1 << k for k in np.flatnonzero(soiled).tolist())
-        cell = int(self._numbers[index_of(*room.position, self._width)])
-        return (dirt * len(self.floor) + cell) * 2 + room.bump
-
-    def percepts(self) -> tuple[list[dict[str, object]], Array]:
+    def percepts(self) -> tuple[list[dict[str, object]], Any]:
         """The distinct observations, and a sparse array `[state, observation]` of their chances."""
         from scipy import sparse
 
@@ -89,7 +79,9 @@ class RoomModel:
             {name: v[k].item() if v.ndim == 1 else v[k] for name, v in readings.items()}
             for k in examples
         ]
-        return observations, sparse.csr_array((chances, (np.arange(len(index)) % n, index)))
+        matrix = sparse.csr_array((chances, (np.arange(len(index)) % n, index)))
+        matrix.eliminate_zeros()
+        return observations, matrix
 
 
 @lean_kernel

@@ -8,6 +8,7 @@ import numpy as np
 from agents.base import BaseAgent, MemorylessAgent, Observation
 from agents.learning.settings import TABULAR, Settings
 from gridcore.jit import Array
+from gridcore.pomdp import percept_key
 
 # Makes a vector env, given `num_envs`.
 MakeEnvs = Callable[[int], Any]
@@ -56,7 +57,7 @@ class PolicyAgent(MemorylessAgent):
         self._rules: dict[tuple[bytes, ...], dict[str, float]] = {}  # a network is slow to ask
 
     def rule(self, observation: Observation) -> dict[str, float]:
-        key = tuple(np.asarray(observation[name]).tobytes() for name in self.observation_space)
+        key = percept_key(observation)
         if key not in self._rules:
             if len(self._rules) > 10_000:
                 self._rules.clear()

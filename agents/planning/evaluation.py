@@ -34,8 +34,9 @@ def backward_induction(problem: Any, horizon: int, gamma: float = 1.0) -> Finite
     values, policy = np.zeros(mdp.n_states), np.empty(shape, dtype)
     for step in reversed(range(horizon)):
         q = q_values(mdp, values, gamma)
-        policy[step] = best = q.argmax(axis=1)
-        values, later = np.take_along_axis(q, best[:, None], axis=1)[:, 0], values
+        values, later = q.max(axis=1), values
+        # The first of the tied actions: rounding alone must not choose to dawdle.
+        policy[step] = best = (q >= (values - 1e-13 * np.abs(values))[:, None]).argmax(axis=1)
         if np.array_equal(values, later):  # then every earlier step is the same as this one
             policy[:step] = best
             break

@@ -1,6 +1,5 @@
 """`solve`: run a method until its values are proven close enough."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -57,8 +56,6 @@ def solve(
     if not checks.number("tol", tol) > 0:
         raise ValueError(f"tol must be above 0, not {tol}")
     estimates = METHODS[method_name(method)]
-    if estimates is sweeping and callback is not None:
-        estimates = functools.partial(sweeping, watched=True)
     reduction = Reduction(TabularMDP.of(problem), gamma)
     graph = reduction.graph
 
@@ -66,18 +63,23 @@ def solve(
     proof, stalls, iteration, backups = None, 0, 0, 0
     gate = tol * (1 - gamma if gamma < 1 else 1)  # a proof costs, so it waits for a small change
     for iteration, (estimate, work) in enumerate(estimates(graph, gamma, tol), start=1):
+        backups += work
+        passing = not isinstance(estimate, np.ndarray)  # `auto`, in the middle of a round
+        if passing and callback is None and iteration < max_iterations:
+            continue
+        estimate = np.asarray(estimate)
         change, scale = _compare(estimate, values)
         if not np.isfinite(scale):
             break
-        values, proof, backups = estimate, None, backups + work
+        values, proof = estimate, None
         if callback is not None:
             callback(iteration, reduction.values(values))
-        if change <= gate or estimates is sweeping:  # it yields only when it has settled
+        if not passing and (change <= gate or estimates is sweeping):
             proof = prove(graph, values, gamma, tol)
             if proof[1] <= tol:
                 break
             gate = min(gate, change * np.clip(tol / proof[1], 0.01, 0.5))
-        stalls += change <= 8 * EPSILON * scale  # floats can do no better
+        stalls += not passing and change <= 8 * EPSILON * scale  # floats can do no better
         if stalls > 20 or iteration == max_iterations:
             break
     policy, bound = proof or prove(graph, values, gamma, tol)

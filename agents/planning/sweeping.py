@@ -20,10 +20,11 @@ from agents.planning.proof import EPSILON
 from agents.planning.textbook import Estimates, modified_policy_iteration, policy_iteration
 from gridcore.jit import Array, lean_kernel
 
-ROUNDS = ((0.7, 400), (0.5, 800), (0.0, 2000))  # (trust, most sweeps)
+ROUNDS = ((0.6, 400), (0.5, 800), (0.0, 2000))  # (trust, most sweeps)
 
 
-def sweeping(graph: Graph, gamma: float, tol: float, watched: bool = False) -> Estimates:
+def sweeping(graph: Graph, gamma: float, tol: float) -> Estimates:
+    """Within a round it yields the sweeper, which gathers its values only if made an array."""
     n = graph.mdp.n_states
     cut_off = np.ones(n, bool)
     cut_off[graph.outward] = False
@@ -36,19 +37,18 @@ def sweeping(graph: Graph, gamma: float, tol: float, watched: bool = False) -> E
             return
         sweeper = _Sweeper(layout)
         if by_state is None:  # with nothing known, assume that all unswept successors will follow
-            sweeper.sweep(_weights(layout.laws, gamma, 1.0, most_later=np.inf), least=-1.0)
+            yield sweeper, sweeper.sweep(_weights(layout.laws, gamma, 1.0, most_later=1.0), -1.0)
         else:
-            sweeper.values[:n] = by_state[order]
+            sweeper.values[:] = by_state[order]
         weights = _weights(layout.laws, gamma, trust, most_later=0.3)
-        for _ in range(most_sweeps):
-            settled = sweeper.sweep(weights, _least_change(graph, gamma, tol, sweeper.scale))
-            if settled:
+        for sweeps_left in reversed(range(most_sweeps)):
+            backups = sweeper.sweep(weights, _least_change(graph, gamma, tol, sweeper.scale))
+            if not (sweeps_left and sweeper.stale.any()):
                 break
-            if watched:
-                yield sweeper.report()
-        by_state, backups = sweeper.report()
+            yield sweeper, backups
+        by_state = np.asarray(sweeper)
         yield by_state, backups
-        if settled:
+        if not sweeper.stale.any():
             break
         order = order[np.argsort(-by_state[order], kind="stable")]
     yield from policy_iteration(graph, gamma, tol, guess=by_state)
@@ -71,7 +71,7 @@ def _weights(laws: Array, gamma: float, trust: float, most_later: float) -> Arra
     to later states gets no trust, or it would blow their errors up.
     """
     own, later = laws[..., OWN], laws[..., LATER]
-    following = own + trust * later * (later <= most_later * (1 - own))
+    following = own + trust * later * (later <= most_later * (1 - own) + 1e-12)
     slope = 1 - gamma * following
     chances, ends = laws[..., :OWN], 1 - own - laws[..., :OWN].sum(axis=-1)
     fade = 1 - gamma + gamma * np.where(ends > 1e-14, ends, 0)
@@ -89,23 +89,21 @@ class _Sweeper:
         self.stale = np.ones(len(layout.readers), bool)  # by stretch
         self.drift = np.zeros(len(layout.readers))  # by stretch: change not yet passed on
         self.scale = 0.0
-        self.backups = 0
 
-    def sweep(self, weights: Array, least: float) -> bool:
-        """Sweep once. True if nothing is left to do."""
+    def sweep(self, weights: Array, least: float) -> int:
+        """Sweep once, and count the backups."""
         layout = self.layout
         # A tuple's length is part of its type, so numba unrolls the loops over these two.
         actions, slots = (0,) * weights.shape[1], (0,) * layout.targets.shape[1]
         arrays = layout.targets, layout.law_of, layout.readers, self.values, self.stale, self.drift
         backups, scale = _sweep(*arrays, weights, actions, slots, layout.stretch, least)
-        self.backups, self.scale = self.backups + backups, max(self.scale, scale)
-        return not self.stale.any()
+        self.scale = max(self.scale, scale)
+        return backups
 
-    def report(self) -> tuple[Array, int]:
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
         by_state = np.empty_like(self.values)
         by_state[self.layout.order] = self.values
-        backups, self.backups = self.backups, 0
-        return by_state, backups
+        return by_state
 
 
 @lean_kernel

@@ -7,13 +7,14 @@ first made the MDP safe for γ = 1.
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from agents.planning.bellman import policy_chain, policy_values, q_values
 from agents.planning.graph import Graph
 from gridcore.jit import Array
 
 # Values, each time with the number of states backed up to get them.
-Estimates = Iterator[tuple[Array, int]]
+Estimates = Iterator[tuple[ArrayLike, int]]
 
 
 def value_iteration(graph: Graph, gamma: float, tol: float) -> Estimates:

@@ -1,0 +1,109 @@
+"""The rational agent for a world that it cannot see whole (Russell and Norvig, section 17.4).
+
+A *belief* is the chance of each state, given the percepts so far. The beliefs that can arise are
+the states of another MDP, and that one is fully observed.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from agents.base import BaseAgent, Observation
+from agents.planning import backward_induction
+from gridcore import TabularMDP
+from gridcore.jit import Array
+from gridcore.pomdp import TabularPOMDP, percept_key
+
+MAX_BELIEFS = 300_000
+MAX_ENTRIES = 10_000_000  # chances above 0, in the beliefs of one step
+_BEFORE = -1  # in place of a row of the belief MDP, before the first percept
+
+
+class BayesOptimalAgent(BaseAgent):
+    """Knows the prior and the rules, and sees only percepts. No agent beats its `value`."""
+
+    def __init__(self, world: TabularPOMDP) -> None:
+        super().__init__(world.observation_space, world.action_names)
+        self._beliefs = beliefs = _Beliefs(world)
+        plan = backward_induction(beliefs.mdp, world.horizon)
+        self._policy = plan.policy
+        self._percepts = {percept_key(percept): o for o, percept in enumerate(world.percepts)}
+        self.value = float(beliefs.first_chances @ plan.values[beliefs.first])
+
+    def reset(self, seed: int | None = None) -> None:
+        self._row, self._step = _BEFORE, 0
+
+    def act(self, observation: Observation) -> int:
+        percept = self._percepts.get(percept_key(observation), -1)
+        belief = self._beliefs.after.get((self._row, percept))
+        if belief is None or self._step == len(self._policy):
+            raise ValueError("these percepts are impossible in the world that the agent planned for")
+        action = self._policy.item(self._step, belief)
+        self._row, self._step = belief * len(self.actions) + action, self._step + 1
+        return action
+
+
+class _Beliefs:
+    """Finds the beliefs breadth first. Those of one step are the rows of one sparse array."""
+
+    def __init__(self, world: TabularPOMDP) -> None:
+        from scipy import sparse
+
+        self.world, mdp = world, world.mdp
+        self.after: dict[tuple[int, int], int] = {}  # by row and percept
+        self._numbers: dict[tuple[float, ...], int] = {}
+        self._directions = np.random.default_rng(0).random((mdp.n_states, 3))
+        n_actions, matrix = mdp.n_actions, mdp.matrix
+
+        _, self.first, self.first_chances, fresh = self._perceive(
+            sparse.csr_array(world.prior[None]), _BEFORE
+        )
+        rewards, outcomes, n_rows = [], [], 0
+        for _ in range(world.horizon):
+            rewards.append(fresh @ mdp.rewards)
+            ahead = sparse.kron(fresh, sparse.eye_array(n_actions), format="csr") @ matrix
+            own_rows = n_rows + np.arange(ahead.shape[0])
+            outcomes.append((own_rows, np.full(len(own_rows), -1), ahead[:, [-1]].toarray()[:, 0]))
+            *found, fresh = self._perceive(ahead[:, :-1], n_rows)
+            outcomes.append(tuple(found))
+            n_rows += len(own_rows)
+            if fresh.shape[0] == 0:
+                break
+        # What is first believed after the last step is never acted on.
+        late = np.arange(n_rows, len(self._numbers) * n_actions)
+        outcomes.append((late, np.full(len(late), -1), np.ones(len(late))))
+        rewards.append(np.zeros((fresh.shape[0], n_actions)))
+        rows, successors, chances = map(np.concatenate, zip(*outcomes, strict=True))
+        successors[successors < 0] = len(self._numbers)
+        self.mdp = TabularMDP.from_outcomes(rows, successors, chances, np.vstack(rewards))
+
+    def _perceive(self, ahead: Any, first_row: int) -> tuple[Array, Array, Array, Any]:
+        """Bayes' rule, for each row of chances of states and each percept that may come of it.
+
+        Returns lists of the row, the next belief and its chance; and the beliefs that are new.
+        """
+        from scipy import sparse
+
+        ahead, n_percepts = ahead.tocoo(), len(self.world.percepts)
+        seen = self.world.percept_chances[ahead.col].tocoo()
+        pairs = ahead.row[seen.row].astype(np.int64) * n_percepts + seen.col
+        pairs, index = np.unique(pairs, return_inverse=True)
+        joint = ahead.data[seen.row] * seen.data
+        chances = np.bincount(index, joint, len(pairs))
+        beliefs = sparse.csr_array(
+            (joint / chances[index], (index, ahead.col[seen.row])), (len(pairs), ahead.shape[1])
+        )
+        # Beliefs count as one if they agree to 11 digits along three random directions.
+        keys, known = np.round(beliefs @ self._directions, 11).tolist(), len(self._numbers)
+        found = np.array([self._numbers.setdefault(tuple(k), len(self._numbers)) for k in keys], int)
+        distinct, firsts = np.unique(found, return_index=True)
+        fresh = beliefs[firsts[distinct >= known]]
+        if len(self._numbers) > MAX_BELIEFS or fresh.nnz * self.world.mdp.n_actions > MAX_ENTRIES:
+            raise ValueError(
+                f"this world has too many beliefs to plan over (the limits are {MAX_BELIEFS:,} "
+                f"beliefs and {MAX_ENTRIES:,} chances a step)"
+            )
+        rows, percepts = first_row + pairs // n_percepts, pairs % n_percepts
+        links = zip(rows.tolist(), percepts.tolist(), strict=True)
+        self.after.update(zip(links, found.tolist(), strict=True))
+        return rows, found, chances, fresh

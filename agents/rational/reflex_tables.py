@@ -1,0 +1,103 @@
+"""The best simple reflex agents that sense dirt and bumps.
+
+A *table* holds `chances[dirty, bump, action]`. Tables are tried side by side in a vector env.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from agents.base import MemorylessAgent, Observation
+from gridcore.jit import Array, lean_kernel
+from gridcore.rng import choose, streams_from, thresholds_of
+
+MakeEnvs = Callable[[int], Any]  # a vector env, given `num_envs`
+_PLAYER = np.dtype([("stream", np.uint64), ("table", np.int64), ("score", float), ("over", bool)])
+
+
+class TableReflexAgent(MemorylessAgent):
+    needs = ("dirty", "bump")
+
+    def __init__(self, *senses: Any, table: Array) -> None:
+        super().__init__(*senses)
+        self.table = table
+
+    def rule(self, observation: Observation) -> dict[str, float]:
+        chances = self.table[observation["dirty"], observation["bump"]].tolist()
+        return dict(zip(self.actions, chances, strict=True))
+
+
+def deterministic_tables(n_actions: int) -> Array:
+    """Every way to answer the four percepts: 6^4 tables for six actions."""
+    answers = np.array(list(itertools.product(range(n_actions), repeat=4)))
+    return np.eye(n_actions)[answers.reshape(-1, 2, 2)]
+
+
+def best_table(make_envs: MakeEnvs, seeds: Sequence[int]) -> Array:
+    """The deterministic table with the best mean on the worlds of these seeds."""
+    tables = deterministic_tables(make_envs(1).single_action_space.n)
+    return tables[mean_scores(make_envs, tables, seeds).argmax()]
+
+
+def best_randomized_table(
+    make_envs: MakeEnvs, seeds: Sequence[int], rival: Array, generations: int = 16
+) -> Array:
+    """The best table that the cross-entropy method finds on these worlds, or `rival` if better."""
+    rng = np.random.default_rng(seeds)
+    centre, spread = np.zeros(rival.shape), np.full(rival.shape, 2.0)  # of the logits
+    for _ in range(generations):
+        logits = rng.normal(centre, spread, (48, *rival.shape))
+        # Fresh draws of worlds keep the search from fitting a few of them.
+        scores = mean_scores(make_envs, _softmax(logits), rng.choice(seeds, 24).tolist())
+        elite = logits[np.argsort(-scores, kind="stable")[:8]]
+        centre, spread = elite.mean(axis=0), 0.7 * spread + 0.4 * elite.std(axis=0)
+    found = _softmax(centre)
+    pruned = np.where(found < 0.05, 0, found)
+    finalists = np.array([rival, pruned / pruned.sum(axis=-1, keepdims=True), found])
+    return finalists[mean_scores(make_envs, finalists, list(seeds) * 4).argmax()]
+
+
+def mean_scores(make_envs: MakeEnvs, tables: Array, seeds: Sequence[int]) -> Array:
+    """Each table's mean over the same worlds, with the same luck."""
+    at_once = max(1, 8192 // len(seeds))  # as many as suit the processor's cache
+    groups = np.array_split(tables, range(at_once, len(tables), at_once))
+    return np.concatenate([_try(make_envs(len(g) * len(seeds)), g, seeds) for g in groups])
+
+
+def _try(envs: Any, tables: Array, seeds: Sequence[int]) -> Array:
+    players = np.zeros(envs.num_envs, _PLAYER)
+    players["table"] = np.repeat(np.arange(len(tables)), len(seeds))
+    players["stream"] = np.tile(streams_from(~np.arange(len(seeds), dtype=np.uint64)), len(tables))
+    thresholds = np.ascontiguousarray(thresholds_of(tables))
+    actions, playing = np.empty(envs.num_envs, np.int64), True
+    seen, _ = envs.reset(seed=list(seeds) * len(tables))
+    while playing:
+        _act(players, thresholds, seen["dirty"], seen["bump"], actions)
+        seen, rewards, terminated, truncated, _ = envs.step(actions)
+        playing = _tally(players, rewards, terminated | truncated)
+    return players["score"].reshape(len(tables), -1).mean(axis=1)
+
+
+def _softmax(logits: Array) -> Array:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+@lean_kernel
+def _act(players: Array, thresholds: Array, dirty: Array, bump: Array, actions: Array) -> None:
+    for i in range(len(players)):
+        actions[i] = choose(players[i], thresholds[players[i].table, dirty[i], bump[i]])
+
+
+@lean_kernel
+def _tally(players: Array, rewards: Array, ended: Array) -> bool:
+    """Only each player's first episode counts. Returns whether any is still in it."""
+    playing = False
+    for i in range(len(players)):
+        if not players[i].over:
+            players[i].score += rewards[i]
+            players[i].over = ended[i]
+            playing |= not ended[i]
+    return playing

@@ -1,0 +1,105 @@
+"""The exact model of a whole vacuum world: every room that a reset can draw, with its chance."""
+
+import itertools
+from collections import Counter
+
+import numpy as np
+from scipy import sparse
+
+from gridcore import GridMap, TabularMDP, generate
+from gridcore.cells import DIRT, FREE, WALL, fenced, keep_largest_region, unfenced
+from gridcore.generators import WALL_CHANCE
+from gridcore.jit import Array, Record
+from gridcore.pomdp import TabularPOMDP, percept_key
+from gym_vacuum import placement, rules
+from gym_vacuum.batch import Rooms
+from gym_vacuum.generator import OneOf, RoomGenerator
+from gym_vacuum.model import MAX_STATES, RoomModel
+
+MAX_RANDOM_CELLS = 9  # each pattern of walls is tried
+
+
+def prior_model(rooms: Rooms) -> TabularPOMDP:
+    """The `RoomModel`s of all the layouts, side by side."""
+    generator, models, priors = rooms.generator, [], []
+    if callable(generator.dirt):
+        raise ValueError("an exact model cannot tell what a dirt function will draw")
+    for grid, chance in _layouts(generator).items():
+        try:
+            cells, plan = generator.arrange(grid, None, generator.dirt)
+        except ValueError:  # the fixed dirt is in a wall, so a reset would draw again
+            continue
+        robot = np.zeros(1, rules.ROBOT)
+        placement.furnish(robot[0], cells, plan[0])
+        if plan["chance"] >= 0 or plan["count"] >= 0:
+            cells[cells == FREE] = DIRT  # then the model covers every pattern of dirt
+        models.append(RoomModel(rooms, cells, robot))
+        priors.append(chance * _start_chances(models[-1], cells, plan[0]))
+        if sum(map(len, priors)) > MAX_STATES:
+            raise ValueError(f"these layouts pass the limit of an exact model, {MAX_STATES:,} states")
+    if not models:
+        raise ValueError("no layout has room for the dirt")
+    prior = np.concatenate(priors)
+    return TabularPOMDP(
+        _side_by_side([model.mdp for model in models]),
+        prior / prior.sum(),
+        *_shared_percepts(models),
+        rooms.max_steps,
+        rooms.observation_space,
+        rooms.action_names,
+    )
+
+
+def _layouts(generator: RoomGenerator) -> dict[GridMap, float]:
+    layout, (height, width) = generator.layout, generator.shape
+    chances: dict[GridMap, float] = Counter()  # type: ignore[assignment]
+    if generator.map is not None:
+        chances[generator.map] = 1.0
+    elif isinstance(layout, OneOf):
+        for grid, chance in zip(layout.maps, layout.chances, strict=True):
+            chances[grid] += chance
+    elif layout in ("open", "corridor"):
+        chances[GridMap(generate(layout, (height, width)).walls * WALL)] = 1.0
+    elif layout == "random" and height * width <= MAX_RANDOM_CELLS:
+        for pattern in itertools.product((FREE, WALL), repeat=height * width):
+            cells = fenced(np.array(pattern, np.uint8).reshape(height, width))
+            keep_largest_region(cells, width)
+            chance = np.where(pattern, WALL_CHANCE, 1 - WALL_CHANCE).prod()
+            chances[GridMap(unfenced(cells, width))] += chance
+    else:
+        raise ValueError(
+            "an exact model needs few layouts: a map, a list of maps, 'open', 'corridor', "
+            f"or 'random' with at most {MAX_RANDOM_CELLS} cells"
+        )
+    return chances
+
+
+def _start_chances(model: RoomModel, cells: Array, plan: Record) -> Array:
+    """By state, as `placement.furnish` draws them."""
+    n, patterns = len(model.spots), np.arange(2 ** len(model.spots))
+    counts = np.bitwise_count(patterns).astype(int)
+    if plan["chance"] > 0:
+        dirt = plan["chance"] ** counts * (1 - plan["chance"]) ** (n - counts) * (counts > 0)
+    elif plan["chance"] == 0 or plan["count"] >= 0:
+        dirt = counts == np.clip(plan["count"], 1, n)
+    else:
+        dirt = patterns == (1 << np.flatnonzero(cells[model.spots] == DIRT)).sum()
+    place = (model.floor == plan["start"]) | (plan["start"] < 0)
+    return np.kron(np.kron(dirt / dirt.sum(), place / place.sum()), [1, 0])  # and no bump
+
+
+def _side_by_side(mdps: list[TabularMDP]) -> TabularMDP:
+    goes_on = sparse.block_diag([mdp.matrix[:, :-1] for mdp in mdps])
+    ends = sparse.vstack([mdp.matrix[:, -1:] for mdp in mdps])
+    matrix = sparse.hstack([goes_on, ends], format="csr")
+    rewards = np.vstack([mdp.rewards for mdp in mdps])
+    return TabularMDP(matrix.indptr, matrix.indices, matrix.data, rewards)
+
+
+def _shared_percepts(models: list[RoomModel]) -> tuple[list[dict[str, object]], sparse.csr_array]:
+    parts = [model.percepts() for model in models]
+    listed = [percept for percepts, _ in parts for percept in percepts]
+    distinct = {percept_key(percept): percept for percept in listed}
+    numbers = {key: number for number, key in enumerate(distinct)}
+    same = sparse.eye_array(len(numbers), format="csr")[[numbers[percept_key(p)] for p in listed]]
+    return list(distinct.values()), sparse.csr_array(sparse.block_diag([c for _, c in parts]) @ same)
