@@ -88,4 +88,4 @@ class Batch(ABC):
 
     @abstractmethod
     def viewer(self, index: int) -> Any:
-        """A `gridcore.drawing.Viewer` of one copy."""
+        """An object that will `follow(reward)` each step of one copy, and draw its `frame()`."""

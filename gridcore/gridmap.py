@@ -28,9 +28,16 @@ class GridMap:
         self.start = divmod(int(starts[0]), self.shape[1]) if len(starts) else None
 
     @classmethod
-    def from_text(cls, text: str) -> "GridMap":
-        """Read rows of `.#SGD*`. Blank lines and the blanks around a row do not count."""
-        return cls(decode_rows(numbered_lines(text), _CODES))
+    def from_text(cls, text: str, pad: bool = False) -> "GridMap":
+        """Read rows of `.#SGD*`. Blank lines and the blanks around a row do not count.
+
+        Rows of different lengths are an error, unless `pad` fills the short ones with walls.
+        """
+        rows = numbered_lines(text)
+        if pad and rows:
+            _, width = checks.size((len(rows), max(len(row) for _, row in rows)))
+            rows = [(number, row.ljust(width, SYMBOLS[WALL])) for number, row in rows]
+        return cls(decode_rows(rows, _CODES))
 
     @property
     def shape(self) -> tuple[int, int]:

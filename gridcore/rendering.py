@@ -47,7 +47,7 @@ class Renderer:
         if self.mode == "rgb_array":
             return frame
         if self._screen is None:
-            from gridcore.drawing.screen import open_screen
+            from gridcore.drawing import open_screen
 
             self._screen = open_screen("peas-gym")
         self._screen.show(frame)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ class Maze:
         return self.states.copy()
 
     def get_non_terminal_states(self) -> list[State]:
-        return [self.states[number] for number in np.flatnonzero(~self.terminal).tolist()]
+        return self._non_terminal_states.copy()
 
     def is_terminal(self, state: State) -> bool:
         """True for goals and dangers."""
@@ -124,6 +124,10 @@ class Maze:
     def states(self) -> list[State]:
         pairs = zip(*self.positions.T.tolist(), strict=True)
         return list(map(tuple.__new__, repeat(State), pairs))  # State(r, c), without Python code
+
+    @cached_property
+    def _non_terminal_states(self) -> list[State]:
+        return list(compress(self.states, (~self.terminal).tolist()))
 
     @cached_property
     def _rewards(self) -> list[float]:

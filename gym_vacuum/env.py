@@ -12,7 +12,7 @@ from gridcore.vector import GridVectorEnv
 from gym_vacuum.actuators import ActuatorsLike
 from gym_vacuum.batch import Rooms
 from gym_vacuum.generator import DirtLike, LayoutLike, RoomGenerator
-from gym_vacuum.model import RoomModel
+from gym_vacuum.model import MAX_STATES, RoomModel
 from gym_vacuum.performance import PerformanceLike
 from gym_vacuum.room import Room
 from gym_vacuum.rules import Effect
@@ -89,10 +89,10 @@ class VacuumEnv(GridEnv):
             raise ResetNeeded("call reset() first: it draws the room")
         return self.batch.room()
 
-    def exact_model(self) -> RoomModel:
+    def exact_model(self, max_states: int = MAX_STATES) -> RoomModel:
         """The rest of this episode as a fully observed MDP."""
         self.room()
-        return RoomModel(self.batch, self.batch.cells[0], self.batch.records)
+        return RoomModel(self.batch, self.batch.cells[0], self.batch.records, max_states)
 
     def to_mdp(self) -> TabularMDP:
         return self.exact_model().mdp

@@ -25,7 +25,7 @@ class RoomModel:
     The step limit is no part of the model: `horizon` is the number of steps left.
     """
 
-    def __init__(self, rooms: Rooms, cells: Array, robot: Array) -> None:
+    def __init__(self, rooms: Rooms, cells: Array, robot: Array, max_states: int = MAX_STATES) -> None:
         if rooms.dirt_return > 0 or rooms.measure is not None:
             raise ValueError(
                 "an exact model needs dirt that does not return, and a performance measure "
@@ -35,11 +35,11 @@ class RoomModel:
         drops = rooms.effect_chances[rooms.intents, Effect.DROP].any()
         self.floor = np.flatnonzero(cells != WALL)
         self.spots = self.floor if drops else np.flatnonzero(cells == DIRT)
-        if len(self.spots) > 62 or 2 * len(self.floor) << len(self.spots) > MAX_STATES:
+        if len(self.spots) > 62 or 2 * len(self.floor) << len(self.spots) > max_states:
             raise ValueError(
                 f"{len(self.floor):,} cells, {len(self.spots):,} of which can be dirty, make "
                 f"2 × {len(self.floor)} × 2^{len(self.spots)} states; the limit of an exact "
-                f"model is {MAX_STATES:,}"
+                f"model is {max_states:,}"
             )
         self.horizon = rooms.max_steps - int(robot["steps"][0])
         self._sensors, self._cells, self._robot = rooms.sensors, cells, robot

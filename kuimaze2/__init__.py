@@ -1,0 +1,22 @@
+"""The interface of `kuimaze2`, the maze package of CTU Prague's Cybernetics and AI course.
+
+It is a thin face on `gym_kuimaze`, which holds the rules.
+"""
+
+from kuimaze2 import exceptions, map_image, typing
+from kuimaze2.map import Action, Map, State
+from kuimaze2.mdp import MDPProblem
+from kuimaze2.rl import RLProblem
+from kuimaze2.search import SearchProblem
+
+__all__ = [
+    "Action",
+    "MDPProblem",
+    "Map",
+    "RLProblem",
+    "SearchProblem",
+    "State",
+    "exceptions",
+    "map_image",
+    "typing",
+]

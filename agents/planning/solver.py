@@ -8,6 +8,7 @@ import numpy as np
 
 from agents.planning import textbook
 from agents.planning.graph import Graph
+from agents.planning.plateaus import prove_by_bracketing
 from agents.planning.proof import EPSILON, prove
 from agents.planning.sweeping import sweeping
 from agents.planning.undiscounted import Reduction
@@ -75,16 +76,24 @@ def solve(
         if callback is not None:
             callback(iteration, reduction.values(values))
         if not passing and (change <= gate or estimates is sweeping):
-            proof = prove(graph, values, gamma, tol)
+            proof = _best_proof(graph, values, gamma, tol)
             if proof[1] <= tol:
                 break
             gate = min(gate, change * np.clip(tol / proof[1], 0.01, 0.5))
         stalls += not passing and change <= 8 * EPSILON * scale  # floats can do no better
         if stalls > 20 or iteration == max_iterations:
             break
-    policy, bound = proof or prove(graph, values, gamma, tol)
+    policy, bound = proof or _best_proof(graph, values, gamma, tol)
     values, policy = reduction.values(values), reduction.policy(policy)
     return Solution(values, policy, bound, bound <= tol, iteration, backups)
+
+
+def _best_proof(graph: Graph, values: Array, gamma: float, tol: float) -> tuple[Array, float]:
+    proof = prove(graph, values, gamma, tol)
+    if proof[1] > 1e3 * tol and gamma == 1 and 0 <= graph.cost_of_living < tol:
+        bracketed = prove_by_bracketing(graph, values, tol)
+        return bracketed if bracketed[1] <= proof[1] else proof
+    return proof
 
 
 def method_name(name: str) -> str:

@@ -70,8 +70,7 @@ class Reduction:
         queued = (commons[1:] == commons[:-1]) & ~no_exit[1:]
         passes_to[members[:-1][queued]] = members[1:][queued]
         links = np.where(free, passes_to[:, None], -1)
-        own_actions = np.tile(np.arange(mdp.n_actions), (mdp.n_states, 1))
-        self.graph = Graph(TabularMDP(*_rewire(*mdp.arrays, own_actions, links, heads)))
+        self.graph = Graph(rewired(mdp, links, aliases=heads))
         self._heads, self._free = heads[:-1], free
 
     def _cut_out_doomed(self) -> None:
@@ -82,8 +81,17 @@ class Reduction:
         # An action that risks doom gives way to a copy of one that does not.
         self._stand_ins = np.where(safe, np.arange(mdp.n_actions), safe.argmax(axis=1)[:, None])
         links = np.where(self._doomed[:, None] & ~safe, mdp.end, -1)
-        same = np.arange(mdp.n_states + 1)
-        self.graph = Graph(TabularMDP(*_rewire(*mdp.arrays, self._stand_ins, links, same)))
+        self.graph = Graph(rewired(mdp, links, copy_of=self._stand_ins))
+
+
+def rewired(
+    mdp: TabularMDP, links: Array, copy_of: Array | None = None, aliases: Array | None = None
+) -> TabularMDP:
+    """Action a of state s leads to `links[s, a]` for nothing or, where that is -1, is a copy of
+    action `copy_of[s, a]` with each successor replaced by its alias."""
+    copy_of = np.tile(np.arange(mdp.n_actions), (mdp.n_states, 1)) if copy_of is None else copy_of
+    aliases = np.arange(mdp.n_states + 1) if aliases is None else aliases
+    return TabularMDP(*_rewire(*mdp.arrays, copy_of, links, aliases))
 
 
 def _refuse_paying_circles(graph: Graph) -> None:
@@ -122,9 +130,7 @@ def _rewire(
     links: Array,
     aliases: Array,
 ) -> tuple[Array, Array, Array, Array]:
-    """Action a of state s leads to `links[s, a]` for nothing or, where that is -1, is a copy of
-    action `copy_of[s, a]` with each successor replaced by its alias."""
-    n_states, n_actions = rewards.shape
+    n_actions = rewards.shape[1]
     new_offsets, new_rewards = np.zeros(len(offsets), np.int32), np.zeros(rewards.shape)
     for row in range(rewards.size):
         state, action = divmod(row, n_actions)

@@ -42,19 +42,19 @@ def best_table(make_envs: MakeEnvs, seeds: Sequence[int]) -> Array:
 
 
 def best_randomized_table(
-    make_envs: MakeEnvs, seeds: Sequence[int], rival: Array, generations: int = 16
+    make_envs: MakeEnvs, seeds: Sequence[int], rival: Array, generations: int = 60
 ) -> Array:
     """The best table that the cross-entropy method finds on these worlds, or `rival` if better."""
     rng = np.random.default_rng(seeds)
     centre, spread = np.zeros(rival.shape), np.full(rival.shape, 2.0)  # of the logits
     for _ in range(generations):
-        logits = rng.normal(centre, spread, (48, *rival.shape))
+        logits = rng.normal(centre, spread, (64, *rival.shape))
         # Fresh draws of worlds keep the search from fitting a few of them.
         scores = mean_scores(make_envs, _softmax(logits), rng.choice(seeds, 24).tolist())
-        elite = logits[np.argsort(-scores, kind="stable")[:8]]
-        centre, spread = elite.mean(axis=0), 0.7 * spread + 0.4 * elite.std(axis=0)
+        elite = logits[np.argsort(-scores, kind="stable")[:12]]
+        centre, spread = elite.mean(axis=0), 0.8 * spread + 0.2 * elite.std(axis=0)
     found = _softmax(centre)
-    pruned = np.where(found < 0.05, 0, found)
+    pruned = np.where(found < 0.003, 0, found)
     finalists = np.array([rival, pruned / pruned.sum(axis=-1, keepdims=True), found])
     return finalists[mean_scores(make_envs, finalists, list(seeds) * 4).argmax()]
 

@@ -31,15 +31,12 @@ COLOURS = PURE_COLOURS | {
     (237, 28, 36): DANGER,
 }
 TOLERANCE = 48  # in each channel
+MAX_COLOURS = 2**18
 
 
 def read(path: Path, colours: dict[Colour, int] = COLOURS, tolerance: int = TOLERANCE) -> GridMap:
     """Each pixel counts as the nearest of `colours`. One that is near none is an error."""
-    picture = open_rgba(path, checks.size)
-    paper = Image.new("RGBA", picture.size, "white")  # what shows through transparent pixels
-    pixels = np.asarray(Image.alpha_composite(paper, picture)).view("<u4")[..., 0]
-    used = np.unique(pixels)
-    rgb = used.view(np.uint8).reshape(-1, 4)[:, :3].astype(np.int16)
+    pixels, used, rgb = _pixels(path)
     gaps = np.array([np.abs(rgb - np.array(colour, np.int16)).max(axis=1) for colour in colours])
     index = np.searchsorted(used, pixels)
     strange = gaps.min(axis=0) > tolerance
@@ -51,6 +48,21 @@ def read(path: Path, colours: dict[Colour, int] = COLOURS, tolerance: int = TOLE
         )
     codes: Array = np.array(list(colours.values()), np.uint8)[gaps.argmin(axis=0)]
     return GridMap(codes[index])
+
+
+def colours_in(path: Path) -> list[Colour]:
+    return [(red, green, blue) for red, green, blue in _pixels(path)[2].tolist()]
+
+
+def _pixels(path: Path) -> tuple[Array, Array, Array]:
+    """Each pixel as one number; the numbers in use; and their red, green and blue."""
+    picture = open_rgba(path, checks.size)
+    paper = Image.new("RGBA", picture.size, "white")  # what shows through transparent pixels
+    pixels = np.asarray(Image.alpha_composite(paper, picture)).view("<u4")[..., 0]
+    used = np.unique(pixels)
+    if len(used) > MAX_COLOURS:
+        raise ValueError(f"{len(used):,} colours are too many for a map with one pixel a cell")
+    return pixels, used, used.view(np.uint8).reshape(-1, 4)[:, :3].astype(np.int16)
 
 
 def open_rgba(path: Path, check_size: Callable[[tuple[int, int]], object]) -> Image.Image:

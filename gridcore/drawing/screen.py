@@ -1,0 +1,163 @@
+"""Where frames are shown: a window, a notebook cell, or nowhere."""
+
+import math
+import os
+import sys
+import time
+from typing import Any
+
+import pygame
+from PIL import Image
+
+from gridcore.jit import Array
+
+
+class Screen:
+    """Nowhere: it shows nothing and never waits."""
+
+    takes_keys = False
+
+    def show(self, frame: Array) -> None:
+        pass
+
+    def key(self, seconds: float = math.inf) -> str | None:
+        """The name of the next key that is pressed within that time."""
+        return None
+
+    def linger(self, seconds: float) -> None:
+        """Leave the frame on show for a while."""
+
+    def close(self) -> None:
+        pass
+
+
+class Inline(Screen):
+    """One picture in a notebook cell's output, which each frame replaces."""
+
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._handles: dict[int, Any] = {}
+
+    def show(self, frame: Array) -> None:
+        from IPython.display import display
+
+        cell = self._shell.execution_count
+        if cell in self._handles:
+            self._handles[cell].update(Image.fromarray(frame))
+        else:
+            self._handles = {cell: display(Image.fromarray(frame), display_id=True)}
+
+    def linger(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+class Window(Screen):
+    """Opens with the first frame. Once the user has closed it, it is as no screen."""
+
+    def __init__(self, title: str) -> None:
+        self.takes_keys = True
+        self.attended = False  # whether a key or a click has shown that somebody is there
+        self._title = title
+        self._window: Any = None
+        self._keys: list[str] = []
+
+    def show(self, frame: Array) -> None:
+        if not self.takes_keys:
+            return
+        self._picture = pygame.image.frombytes(frame.tobytes(), frame.shape[1::-1], "RGB")
+        if self._window is None:
+            pygame.display.init()
+            desktop = pygame.Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(0.9)
+            size = self._picture.get_rect()
+            size = size if size.w <= desktop.w and size.h <= desktop.h else size.fit(desktop)
+            self._window = pygame.Window(self._title, size.size, resizable=True)
+        self._paint()
+        self._listen()
+
+    def key(self, seconds: float = math.inf) -> str | None:
+        self._wait(seconds, for_key=True)
+        return self._keys.pop(0) if self._keys else None
+
+    def linger(self, seconds: float) -> None:
+        self._wait(seconds, for_key=False)
+
+    def close(self) -> None:
+        if self._window is not None and pygame.display.get_init():
+            self._window.destroy()
+        self._window, self.takes_keys = None, False
+
+    def _wait(self, seconds: float, for_key: bool) -> None:
+        end = time.monotonic() + seconds
+        self._listen()
+        while self._window and not (for_key and self._keys) and time.monotonic() < end:
+            time.sleep(0.005)
+            self._listen()
+
+    def _listen(self) -> None:
+        for event in pygame.event.get() if self._window else []:
+            if self._window is None or getattr(event, "window", None) not in (None, self._window):
+                continue
+            self.attended |= event.type in (pygame.KEYDOWN, pygame.MOUSEBUTTONDOWN)
+            if event.type == pygame.KEYDOWN:
+                digit = event.unicode if event.unicode.isdecimal() else ""  # on any layout
+                self._keys = [*self._keys[-7:], digit or pygame.key.name(event.key)]
+            elif event.type == pygame.WINDOWCLOSE:
+                self.close()
+            elif event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED):
+                self._paint()
+
+    def _paint(self) -> None:
+        surface = self._window.get_surface()
+        place = self._picture.get_rect().fit(surface.get_rect())
+        surface.fill("white")
+        surface.blit(pygame.transform.smoothscale(self._picture, place.size), place)
+        self._window.flip()
+
+
+def open_screen(title: str) -> Screen:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel"):
+        return Inline(shell)
+    # Asked for a display where there is none, SDL writes complaints to the terminal.
+    if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+        return Screen()
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return Screen()
+    return Screen() if pygame.display.get_driver() in ("dummy", "offscreen") else Window(title)
+
+
+class Pauses:
+    """The keys that end a pause: n next, a digit skips that many pauses, r runs on, q quits."""
+
+    HELP = "n next · 1–9 skip · r run on · q quit"
+    PATIENCE = 5.0  # seconds to wait for a sign of life, in a program that has no terminal
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+        self._to_skip: float = 0
+
+    @property
+    def due(self) -> bool:
+        return self.screen.takes_keys and self._to_skip == 0
+
+    def resume_pausing(self) -> None:
+        self._to_skip = 0
+
+    def pause(self) -> None:
+        if not self.due:
+            self._to_skip = max(0, self._to_skip - 1)
+        while self.due:
+            key = self.screen.key(self.PATIENCE)
+            has_terminal = sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
+            if key in ("q", "escape"):
+                self.screen.close()
+                raise SystemExit(0)
+            if key == "r" or not (has_terminal or getattr(self.screen, "attended", False)):
+                self._to_skip = math.inf
+            elif key is not None and key.isdecimal():
+                self._to_skip = int(key)
+                return
+            elif key in ("n", "space", "return"):
+                return

@@ -1,0 +1,107 @@
+"""Pictures of a maze: values as colours, action values as triangles, arrows, texts and paths."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gridcore import GridMap
+from gridcore.cells import DANGER, GOAL, START, STEPS, SYMBOLS, WALL, Position
+from gridcore.drawing import Board, ColourScale, colours, compose, legend
+from gridcore.jit import Array
+
+_MARKS = {START: colours.BLUE, GOAL: colours.GREEN, DANGER: colours.VERMILION}
+_GROUND = np.array([colours.FLOOR] * len(SYMBOLS), np.uint8)
+_GROUND[list(_MARKS)] = [colours.pale(colour, 0.4) for colour in _MARKS.values()]
+_GROUND[WALL] = colours.WALL
+
+
+def ground_of(grid: GridMap, values: Array | None = None, scale: Any = None) -> Array:
+    """Each cell's colour: by its value, or by its role where that is NaN."""
+    ground = _GROUND[grid.cells]
+    if values is not None:
+        shown = ~np.isnan(values) & ~grid.walls
+        ground[shown] = scale(values[shown])
+    return ground
+
+
+def mark_roles(board: Board, grid: GridMap, letters: bool = True) -> None:
+    """Frame the start, goals and dangers, and put their letters in the corner."""
+    for code, colour in _MARKS.items():
+        cells = np.argwhere(grid.cells == code).tolist()
+        for row, column in cells if board.detailed or len(cells) <= 50 else []:
+            board.outline((row, column), colour)
+            if letters and board.cell >= 50:
+                board.text((row - 0.34, column - 0.35), SYMBOLS[code], size=0.17)
+            elif letters:
+                board.text((row, column), SYMBOLS[code], size=0.6)
+
+
+def draw_triangles(board: Board, values: Array, scale: ColourScale) -> None:
+    """`values[row, column, action]`, with NaN for none."""
+    if board.detailed:
+        fills = scale(values)
+        for row, column, action in np.argwhere(~np.isnan(values)).tolist():
+            board.triangle((row, column), action, fills[row, column, action])
+
+
+def write_in_triangles(board: Board, texts: Mapping[tuple[Position, int], str]) -> None:
+    for ((row, column), action), text in texts.items():
+        dr, dc = STEPS[action]
+        room = (0.42, 0.4) if dc else (0.6, 0.3)
+        board.text((row + 0.33 * dr, column + 0.28 * dc), text, size=0.2 / len(text[:2] or " ") ** 0.5, room=room)
+
+
+def draw_values(
+    env: Any,
+    values: Any = None,
+    policy: Any = None,
+    action_values: Any = None,
+    path: Any = None,
+    caption: str = "",
+) -> Array:
+    """A frame of a maze env or a `Maze`, from arrays by state number.
+
+    Action values get a second panel, if the cells are large enough for it.
+    """
+    maze = getattr(getattr(env, "unwrapped", env), "maze", env)
+    scale = ColourScale(*(array for array in (values, action_values) if array is not None))
+    by_cell = None if values is None else _by_cell(maze, values)
+    board = Board(ground_of(maze.grid, by_cell, scale))
+    if path is not None:
+        board.line(path, colours.BLUE if values is None else colours.PURPLE, 0.15)
+    numbered = values is not None and board.cell >= 44
+    for state, (row, column) in enumerate(maze.positions.tolist() if board.detailed else []):
+        moves = policy is not None and not maze.terminal[state]
+        if numbered:
+            board.text((row - 0.08 * moves, column), _short(values[state], 3), size=0.22)
+        if moves and (values is None or np.isfinite(values[state])):
+            board.arrow((row + 0.25 * numbered, column), policy[state], size=0.14 if numbered else 0.3)
+    mark_roles(board, maze.grid, letters=board.cell >= 50 or not numbered)
+    title = "" if values is None else "Values and policy" if policy is not None and board.detailed else "Values"
+    panels = [board.panel(title)]
+    if action_values is not None and board.cell >= 16:
+        panels.append(_action_board(maze, action_values, scale).panel("Action values"))
+    return compose(panels, caption, None if values is None else legend(scale))
+
+
+def _action_board(maze: Any, action_values: Array, scale: ColourScale) -> Board:
+    board = Board(ground_of(maze.grid))
+    draw_triangles(board, _by_cell(maze, action_values), scale)
+    cells = maze.positions.tolist()
+    texts = {(tuple(cells[s]), a): _short(q, 2) for (s, a), q in np.ndenumerate(action_values)}
+    write_in_triangles(board, texts)
+    mark_roles(board, maze.grid, letters=False)
+    return board
+
+
+def _by_cell(maze: Any, by_state: Any) -> Array:
+    if len(by_state) != len(maze.positions):
+        raise ValueError(f"the maze has {len(maze.positions)} states, not {len(by_state)}")
+    by_cell = np.full((*maze.grid.shape, *np.shape(by_state)[1:]), np.nan)
+    by_cell[~maze.grid.walls] = by_state
+    return by_cell
+
+
+def _short(value: float, digits: int) -> str:
+    return f"{value:.{digits}f}" if abs(value) < 10 else f"{value:.{digits + 1}g}"

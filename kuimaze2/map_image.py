@@ -1,0 +1,42 @@
+"""Maps as images, one pixel a cell."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gridcore import load_map
+from gridcore.cells import SYMBOLS
+from gridcore.mapfiles import image, naming
+from gridcore.mapfiles.image import Colour
+from kuimaze2.map import Map, Role
+
+
+def map_from_image(
+    path: str | os.PathLike[str],
+    role_from_color: Mapping[Colour, Role] | Callable[[Colour], Role] | None = None,
+) -> Map:
+    """A colour that stands for no role is an error, not free floor."""
+    if role_from_color is None:
+        return Map.from_grid(load_map(path))
+    with naming(path):
+        if callable(role_from_color):
+            role_from_color = {rgb: role_from_color(rgb) for rgb in image.colours_in(Path(path))}
+        colours = {rgb: role.code for rgb, role in role_from_color.items()}
+        return Map.from_grid(image.read(Path(path), colours, tolerance=0))
+
+
+def image_from_map(
+    map: Map,
+    path: str | os.PathLike[str],
+    color_for_role: Mapping[Role, Colour] | Callable[[Role], Colour] | None = None,
+) -> None:
+    palette = np.full((len(SYMBOLS), 3), 255, np.uint8)
+    palette[list(image.PURE_COLOURS.values())] = list(image.PURE_COLOURS)
+    if callable(color_for_role):
+        color_for_role = {role: color_for_role(role) for role in Role}
+    for role, colour in (color_for_role or {}).items():
+        palette[role.code] = colour
+    Image.fromarray(palette[map.grid.cells]).save(path)

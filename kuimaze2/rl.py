@@ -1,0 +1,66 @@
+"""The maze as a world to learn in by trial."""
+
+import random
+from collections.abc import Mapping
+
+from gridcore import TabularMDP, checks
+from kuimaze2.exceptions import NeedsResetError, ResetImpossibleError
+from kuimaze2.map import Action, Map, State
+from kuimaze2.mdp import MDP, Rewards
+from kuimaze2.rendering import ValueRendering
+
+_ACTIONS = tuple(Action)
+
+
+class RLProblem(ValueRendering):
+    """There is no step limit. Chance comes from `random`, so `random.seed(n)` repeats a run."""
+
+    def __init__(
+        self,
+        map: Map,
+        action_probs: Mapping[str, float] | None = None,
+        rewards: Rewards | Mapping[str, float] | None = None,
+        graphics: bool = False,
+    ) -> None:
+        self._mdp = MDP(map, action_probs, rewards)
+        self.map, self.grid, self.graphics = map, self._mdp.grid, graphics
+
+    def get_states(self) -> list[State]:
+        return self._mdp.get_states()
+
+    def get_action_space(self) -> list[Action]:
+        return list(_ACTIONS)
+
+    def sample_action(self, action_probs: Mapping[Action, float] | None = None) -> Action:
+        if not action_probs:
+            return random.choice(_ACTIONS)
+        if not all(chance >= 0 for chance in action_probs.values()):
+            checks.distribution("action_probs", action_probs)
+        return Action(random.choices(list(action_probs), list(action_probs.values()))[0])
+
+    def reset(self, state: State | None = None, random_start: bool = False) -> State:
+        """Start in `state`, or in any that is not terminal, or at the map's start."""
+        mdp = self._mdp
+        if state is None and random_start and (choices := mdp.get_non_terminal_states()):
+            state = random.choice(choices)
+        elif state is None and self.grid.start is None:
+            raise ResetImpossibleError("the map has no start: pass a state, or random_start=True")
+        try:
+            number = mdp.number_of(self.grid.start if state is None else state)
+        except ValueError as error:
+            raise ResetImpossibleError(str(error)) from None
+        self._current = start = mdp.states[number]
+        return start
+
+    def step(self, action: Action) -> tuple[State | None, float, bool]:
+        """(state, reward, finished). The step out of a terminal gives (None, its reward, True)."""
+        if self._current is None:
+            raise NeedsResetError("call reset() before the first step, and after an episode ends")
+        states, chances = zip(*self._mdp.get_next_states_and_probs(self._current, action), strict=True)
+        reward = self._mdp.get_reward(self._current)
+        self._current = random.choices(states, chances)[0]
+        return self._current, reward, self._current is None
+
+    def to_mdp(self) -> TabularMDP:
+        """The model, for finding the optimum to set beside a learner's score."""
+        return self._mdp.to_mdp()
