@@ -10,8 +10,9 @@ from gym_vacuum.room import Room
 from gym_vacuum.rules import Effect
 from gym_vacuum.sensors import SENSORS, Sensor
 
-# Each threshold is 95% of the best mean known for an agent with the default sensors, rounded down.
-for _name, _threshold in {"VacuumTrivial": 12.0, "Vacuum2D": 255.0}.items():
+# Thresholds are rounded down. Two cells: 95% of the optimum, 38/3. The room's optimum needs an agent
+# that sees everything; 75% of it is what the model-based agent reaches with the default sensors.
+for _name, _threshold in {"VacuumTrivial": 12.0, "Vacuum2D": 265.0}.items():
     gym.register(
         f"{_name}-v0",
         entry_point=f"gym_vacuum:{_name}Env",

@@ -93,4 +93,4 @@ def _arguments(settings: Settings) -> dict[str, Any]:
     arguments = {"n_steps": settings.rollout, "gae_lambda": settings.gae_lambda}
     if settings.algo == "a2c":
         return arguments | {"use_rms_prop": False}
-    return arguments | {"batch_size": settings.batch, "n_epochs": settings.epochs}
+    return arguments | {"batch_size": min(settings.batch, settings.envs * settings.rollout), "n_epochs": settings.epochs}

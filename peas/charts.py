@@ -1,0 +1,46 @@
+"""What the plots of training runs, sweeps and the report have in common."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from peas.files import replacing
+
+# Okabe and Ito's palette, which readers with colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777")
+
+
+def new_chart(width: float = 7, height: float = 4) -> Any:
+    """Axes, on a figure that needs no display."""
+    axes = Figure(figsize=(width, height), layout="constrained").subplots()
+    axes.set_prop_cycle(color=COLOURS)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def literal(text: str, longest: int = 70) -> str:
+    """Users' text, in which matplotlib must find no formulas."""
+    text = text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def draw_means(axes: Any, rows: list[dict[str, Any]], names: list[str]) -> None:
+    """A line for each row: its mean with the 95% interval, and a mark for its optimum."""
+    places = range(len(rows))
+    errors = [row["ci95"] if row["ci95"] < float("inf") else 0 for row in rows]
+    axes.errorbar([r["mean"] for r in rows], places, xerr=errors, fmt="o", label="mean, 95% interval")
+    kinds = {row.get("optimum_kind") for row in rows} - {None}
+    for kind, colour in zip(sorted(kinds), COLOURS[1:], strict=False):  # type: ignore[type-var]
+        marks = [(r["optimum"], y) for y, r in enumerate(rows) if r.get("optimum_kind") == kind]
+        axes.plot(*zip(*marks, strict=True), "|", ms=14, mew=2, c=colour, label=f"optimum ({kind})")
+    axes.set_yticks(places, map(literal, names))
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="score")
+    axes.figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
+
+
+def save_png(axes: Any, path: Path) -> None:
+    with replacing(path) as file:
+        axes.figure.savefig(file, format="png", dpi=110)

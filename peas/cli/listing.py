@@ -1,0 +1,34 @@
+"""`peas list`"""
+
+from agents.learning.settings import ALGORITHMS
+from agents.planning import METHODS
+from agents.search import SEARCHES
+from gridcore import LAYOUTS
+from gym_vacuum import MEASURES, SENSORS
+from peas.cli import options, output
+from peas.roster import AGENTS
+from peas.worlds import ENVS
+
+
+def list_all(json: options.Json = False) -> None:
+    """List the envs, agents, planners and other parts.
+
+    Example: peas list
+    """
+    envs = {name: env.__doc__.partition("\n")[0] for name, env in ENVS.items()}
+    agents = {name: words for name, (_, words) in AGENTS.items()}
+    parts = {
+        "planners": [*METHODS, *SEARCHES],
+        "learners": list(ALGORITHMS),
+        "layouts": list(LAYOUTS),
+        "sensors": list(SENSORS),
+        "measures": list(MEASURES),
+    }
+    if json:
+        output.print_json({"envs": list(envs), "agents": list(agents)} | parts)
+        return
+    agents |= {"FOLDER": "a run of `peas train`", "module:Class": "your own"}
+    for title, entries in (("envs", envs), ("agents", agents)):
+        print(title, *(f"  {name:19}{words}" for name, words in entries.items()), sep="\n")
+    for title, names in parts.items():
+        print(f"{title}\n  {', '.join(names)}")

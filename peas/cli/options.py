@@ -1,0 +1,79 @@
+"""The options that commands share, and the reading of `name=value`."""
+
+import re
+from typing import Annotated, Any
+
+import typer
+import yaml
+
+from peas.scoring import MAX_EPISODES, MAX_SEED
+from peas.worlds import ENVS
+
+Env = Annotated[str, typer.Argument(metavar="ENV", help=f"One of {', '.join(ENVS)}.")]
+Map = Annotated[
+    str | None, typer.Option("--map", metavar="FILE", help="A map file, or a generator's name.")
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="An argument of the env; repeatable."),
+]
+Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="Fixes all chance.")]
+Episodes = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=MAX_EPISODES, metavar="N", help="To score on. Default: 300; fewer on large maps."
+    ),
+]
+Gamma = Annotated[float, typer.Option(metavar="G", help="The discount.")]
+Tol = Annotated[float, typer.Option(metavar="T", help="The largest error to allow in any value.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def names(text: str) -> list[str]:
+    """The distinct entries of a list with commas."""
+    found = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+    if not found:
+        raise ValueError(f"expected names with commas between, not {text!r}")
+    return found
+
+
+def assignments(given: list[str] | None) -> dict[str, Any]:
+    """`size=8,12`, `sensors=dirty,walls`, `rewards.normal=-0.1`, `rewards={goal: 5}` and so on."""
+    arguments: dict[str, Any] = {}
+    for assignment in given or []:
+        path, equals, text = assignment.partition("=")
+        if not equals or not text.strip():
+            raise ValueError(f"expected name=value, not {assignment!r}")
+        name, _, key = path.strip().partition(".")
+        place, last = (arguments.setdefault(name, {}), key) if key else (arguments, name)
+        if not isinstance(place, dict) or last in place:
+            raise ValueError(f"{path} is given twice")
+        place[last] = value(text)
+    return arguments
+
+
+def value(text: str) -> Any:
+    """A number, a word, or a list or dict of them, as Python or YAML would write it."""
+    flow = re.sub(r"^(\d+)[x×](\d+)$", r"\1,\2", text.strip()).replace("(", "[").replace(")", "]")
+    if not flow.startswith(("[", "{")) and "," not in flow:
+        return _typed(text.strip(" "))
+    try:
+        return _typed(yaml.load(flow if flow[0] in "[{" else f"[{flow}]", yaml.BaseLoader))
+    except yaml.YAMLError:
+        raise ValueError(f"cannot read {text!r} as a list or a dict") from None
+
+
+def _typed(parsed: Any) -> Any:
+    if isinstance(parsed, list):
+        return [_typed(item) for item in parsed]
+    if isinstance(parsed, dict):
+        return {key: _typed(item) for key, item in parsed.items()}
+    for number in (int, float):
+        try:
+            return number(parsed)
+        except ValueError:
+            continue
+    return _WORDS.get(parsed.lower(), parsed)

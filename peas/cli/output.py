@@ -1,0 +1,75 @@
+"""Tables on standard output; progress and notes on standard error."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from peas.files import strict_json
+
+
+def print_json(data: Any) -> None:
+    sys.stdout.write(strict_json(data))
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns hold names, and the rest numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for index, name in enumerate(columns):
+        table.add_column(name, justify="left" if index < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    width = None if sys.stdout.isatty() else 1000
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def digits_for(values: Iterable[float]) -> int:
+    """Decimals that suit a column of scores."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    return 4 if largest < 5 else 2 if largest < 100 else 1
+
+
+def plus_minus(mean: float, ci95: float, digits: int) -> str:
+    return f"{mean:z.{digits}f} ± {ci95:.{digits}f}"
+
+
+class Meter:
+    """Progress bars, where standard error is a terminal."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def track(self, items: Any, title: str) -> Iterator[Any]:
+        task = self._progress.add_task(title, total=len(items))
+        for item in items:
+            yield item
+            self._progress.advance(task)
+        self._progress.remove_task(task)
+
+    def bar(self, title: str, total: float | None = None) -> Callable[[float, str], None]:
+        """A function to tell how much is done, with a few words."""
+        task = self._progress.add_task(title, total=total)
+        return lambda done, words: self._progress.update(
+            task, completed=done, description=f"{title} {words}"
+        )
+
+
+@contextmanager
+def working() -> Iterator[Meter]:
+    """Meanwhile, whatever users' code prints goes to standard error, so JSON stays alone."""
+    console = Console(stderr=True)
+    title = TextColumn("{task.description}", markup=False)
+    columns = title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with redirect_stdout(sys.stderr), progress:
+        yield Meter(progress)

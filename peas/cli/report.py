@@ -1,0 +1,47 @@
+"""`peas report`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from peas.cli import options, output
+from peas.files import refuse_overwrite, strict_json, write_text
+
+
+def report(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the two files.")] = Path("report"),
+    agents: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Run folders or module:Class to add.")
+    ] = None,
+    map: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="A room to add to question 3.")
+    ] = None,
+    episodes: Annotated[
+        int, typer.Option(min=12, max=10**5, metavar="N", help="For each sampled score.")
+    ] = 300,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Answer the textbook's questions about rational agents, as index.html and results.json.
+
+    Example: peas report --out report --agents runs/ppo
+    """
+    from peas.report import Brief, answer_all, render
+
+    page, data = out / "index.html", out / "results.json"
+    refuse_overwrite(force, page, data)
+    brief = Brief(seed, episodes, options.names(agents) if agents else [], map or [])
+    out.mkdir(parents=True, exist_ok=True)
+    with output.working() as meter:
+        results, sections = answer_all(brief, meter.track)
+        html = render(results, sections)
+    write_text(data, strict_json(results))
+    write_text(page, html)
+    if json:
+        output.print_json(results)
+        return
+    for number, section in enumerate(sections, start=1):
+        print(f"{number}. {section.question}\n   {section.verdict}")
+    print(f"\nOpen {page}")

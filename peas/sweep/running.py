@@ -1,0 +1,49 @@
+"""Running what a study still lacks, and writing its tables."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from peas import plugins
+from peas.sweep import engine, tables
+from peas.sweep.jobs import Row
+from peas.sweep.store import open_store
+from peas.sweep.study import Study
+
+
+@dataclass
+class Outcome:
+    kept: int = 0  # jobs that were done before
+    ran: int = 0
+    failed: int = 0
+    first_failure: str = ""
+    summary: list[Row] = field(default_factory=list)
+
+
+def run_sweep(
+    study: Study,
+    folder: Path,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    report: Callable[[float, str], None] = lambda done, words: None,
+) -> Outcome:
+    if scheduler is not None or (workers or 1) > 1:
+        plugins.require("cluster")
+    with open_store(folder) as store:
+        store.refuse_strangers(study)
+        outcome = Outcome(kept=sum(map(store.is_done, study)))
+        if missing := len(study) - outcome.kept:
+            jobs = (job for job in study if not store.is_done(job))
+            workers = min(workers or engine.default_workers(), missing)
+            with closing(engine.results_of(jobs, workers, scheduler)) as results:
+                for job, row, files in results:
+                    store.put(job, row, files)
+                    outcome.ran += 1
+                    if "error" in row:
+                        outcome.failed += 1
+                        words = f"{job.task.name} on {job.world}: {row['error']}"
+                        outcome.first_failure = outcome.first_failure or words
+                    report(outcome.kept + outcome.ran, f"· {outcome.failed} failed" * bool(outcome.failed))
+        outcome.summary = tables.write_all(folder, lambda: filter(None, map(store.get, study)))
+    return outcome

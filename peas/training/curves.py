@@ -1,0 +1,59 @@
+"""The learning curve: as CSV, as a picture and as TensorBoard logs."""
+
+import importlib.util
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from peas.files import write_csv
+from peas.training.runs import CURVE
+
+Curve = Sequence[tuple[float, ...]]
+
+
+def write_table(folder: Path, curve: Curve) -> None:
+    points = ((int(steps), round(seconds, 3), mean, int(n)) for steps, seconds, mean, n in curve)
+    write_csv(folder / "curve.csv", CURVE, (dict(zip(CURVE, p, strict=True)) for p in points))
+
+
+def draw(folder: Path, curve: Curve, rows: list[dict[str, Any]], title: str) -> None:
+    """`rows` are of a comparison whose last agent is the trained one."""
+    from peas import charts
+
+    axes, (*classics, trained) = charts.new_chart(9, 4.5), rows
+    steps = [point[0] for point in curve]
+    axes.plot(steps, [point[2] for point in curve], label="in training, exploring")
+    axes.errorbar(
+        steps[-1] if steps else 0,
+        trained["mean"],
+        fmt="o",
+        c=charts.COLOURS[0],
+        label=f"{trained['agent']}, trained: {trained['mean']:.4g}",
+    )
+    if "optimum" in trained:
+        label = f"optimum ({trained['optimum_kind']}): {trained['optimum']:.4g}"
+        axes.axhline(trained["optimum"], c="black", lw=1, label=label)
+    ranked = sorted((r for r in classics if r["agent"] != "optimal"), key=lambda r: -r["mean"])
+    for row, colour in zip(ranked, charts.COLOURS[1:], strict=False):
+        axes.axhline(row["mean"], ls="--", c=colour, label=f"{row['agent']}: {row['mean']:.4g}")
+    axes.set(title=charts.literal(title), xlabel="steps", ylabel="mean score")
+    axes.figure.legend(loc="outside right center", frameon=False, fontsize="small")
+    charts.save_png(axes, folder / "curve.png")
+
+
+@contextmanager
+def tensorboard(folder: Path) -> Iterator[Callable[[int, float], None]]:
+    """A function to log a score with. Tabular learners run without the `rl` extra, and its logs."""
+    if importlib.util.find_spec("tensorboard") is None:
+        yield lambda steps, mean: None
+        return
+    from tensorboard.summary import Writer
+
+    with closing(Writer(str(folder / "tensorboard"))) as writer:
+
+        def log(steps: int, mean: float) -> None:
+            writer.add_scalar("rollout/ep_rew_mean", mean, steps)  # as SB3 names it
+            writer.flush()
+
+        yield log
