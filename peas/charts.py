@@ -11,14 +11,16 @@ from peas.files import replacing
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777")
 
 
-def new_chart(width: float = 7, height: float = 4) -> Any:
-    """Axes, on a figure that needs no display."""
-    axes = Figure(figsize=(width, height), layout="constrained").subplots()
-    axes.set_prop_cycle(color=COLOURS)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.25)
-    axes.set_axisbelow(True)
-    return axes
+def new_chart(width: float, height: float, columns: int = 1, share_y: bool = True) -> Any:
+    """Axes, or a row of them, on a figure that needs no display."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    made = figure.subplots(1, columns, sharey=share_y)
+    for axes in figure.axes:
+        axes.set_prop_cycle(color=COLOURS)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+        axes.set_axisbelow(True)
+    return made
 
 
 def literal(text: str, longest: int = 70) -> str:

@@ -24,10 +24,15 @@ def check_names(save: Path | None, plot: Path | None) -> None:
             raise ValueError(f"{path}: the name must end in {' or '.join(suffixes)}")
 
 
-def as_text(maze: Maze, solution: Solution) -> str:
-    """The policy as arrows, beside the values if the map is small. Empty if it does not fit."""
+def policy_as_text(maze: Maze, solution: Solution) -> str:
+    """Arrows on the map; empty if it is too large to print."""
     moving = ~maze.terminal & np.isfinite(solution.values)
-    arrows = _arrows(maze, maze.positions[moving], solution.policy[moving])
+    return _arrows(maze, maze.positions[moving], solution.policy[moving])
+
+
+def as_text(maze: Maze, solution: Solution) -> str:
+    """The policy, beside the values if the map is narrow."""
+    arrows = policy_as_text(maze, solution)
     if maze.grid.shape[1] > 8 or not arrows:
         return arrows
     numbers = maze.numbers.tolist()

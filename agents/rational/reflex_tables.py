@@ -38,7 +38,7 @@ def deterministic_tables(n_actions: int) -> Array:
 def best_table(make_envs: MakeEnvs, seeds: Sequence[int]) -> Array:
     """The deterministic table with the best mean on the worlds of these seeds."""
     tables = deterministic_tables(make_envs(1).single_action_space.n)
-    return tables[mean_scores(make_envs, tables, seeds).argmax()]
+    return tables[table_scores(make_envs, tables, seeds).mean(axis=1).argmax()]
 
 
 def best_randomized_table(
@@ -50,17 +50,18 @@ def best_randomized_table(
     for _ in range(generations):
         logits = rng.normal(centre, spread, (64, *rival.shape))
         # Fresh draws of worlds keep the search from fitting a few of them.
-        scores = mean_scores(make_envs, _softmax(logits), rng.choice(seeds, 24).tolist())
+        worlds = rng.choice(seeds, 24).tolist()
+        scores = table_scores(make_envs, _softmax(logits), worlds).mean(axis=1)
         elite = logits[np.argsort(-scores, kind="stable")[:12]]
         centre, spread = elite.mean(axis=0), 0.8 * spread + 0.2 * elite.std(axis=0)
     found = _softmax(centre)
     pruned = np.where(found < 0.003, 0, found)
     finalists = np.array([rival, pruned / pruned.sum(axis=-1, keepdims=True), found])
-    return finalists[mean_scores(make_envs, finalists, list(seeds) * 4).argmax()]
+    return finalists[table_scores(make_envs, finalists, list(seeds) * 4).mean(axis=1).argmax()]
 
 
-def mean_scores(make_envs: MakeEnvs, tables: Array, seeds: Sequence[int]) -> Array:
-    """Each table's mean over the same worlds, with the same luck."""
+def table_scores(make_envs: MakeEnvs, tables: Array, seeds: Sequence[int]) -> Array:
+    """`scores[table, world]`. In each world, all the tables have the same luck."""
     at_once = max(1, 8192 // len(seeds))  # as many as suit the processor's cache
     groups = np.array_split(tables, range(at_once, len(tables), at_once))
     return np.concatenate([_try(make_envs(len(g) * len(seeds)), g, seeds) for g in groups])
@@ -77,7 +78,7 @@ def _try(envs: Any, tables: Array, seeds: Sequence[int]) -> Array:
         _act(players, thresholds, seen["dirty"], seen["bump"], actions)
         seen, rewards, terminated, truncated, _ = envs.step(actions)
         playing = _tally(players, rewards, terminated | truncated)
-    return players["score"].reshape(len(tables), -1).mean(axis=1)
+    return players["score"].reshape(len(tables), -1)
 
 
 def _softmax(logits: Array) -> Array:

@@ -1,0 +1,78 @@
+"""Question 2: the best reflex table against the Bayes-optimal agent, in small unknown rooms."""
+
+from typing import Any
+
+import numpy as np
+
+from agents import ModelBasedAgent
+from agents.planning import backward_induction
+from agents.rational import BayesOptimalAgent, TableReflexAgent, expected_score
+from agents.rational.reflex_tables import deterministic_tables
+from gridcore.jit import Array
+from peas.report.section import TIE, Brief, Section, Table, in_words
+from peas.scoring import Track
+from peas.worlds import ROOM, World
+
+SIZES = ((1, 2), (2, 2), (2, 3))
+PERCEPTS = {"clean": (0, 0), "clean, bump": (0, 1), "dirty": (1, 0), "dirty, bump": (1, 1)}
+
+
+def answer(brief: Brief, track: Track) -> Section:
+    rows = [_measure(size, track) for size in SIZES]
+    gaps = {row["room"]: row["bayes_optimal"] - row["best_reflex"] for row in rows}
+    falls_short, last = [room for room, gap in gaps.items() if gap > TIE], rows[-1]
+    verdict = (
+        f"No. Even the best of all {last['tables']:,} tables falls short of the Bayes-optimal agent "
+        f"in rooms of {in_words(falls_short)} cells"
+        if falls_short
+        else "Yes, in each of these rooms the best table equals the Bayes-optimal agent"
+    ) + f": in {last['room']}, {last['best_reflex']:.2f} against {last['bayes_optimal']:.2f}."
+    keys = ("best_reflex", "model_based", "bayes_optimal", "clairvoyant")
+    parts: list[Any] = [
+        "The rooms are Vacuum2D-v0 at small sizes: every layout that its generator can draw, with "
+        "every start and pattern of dirt, each with its true chance. A simple reflex agent answers "
+        "each of four percepts with one of six actions. The Bayes-optimal agent knows those "
+        "chances but senses only dirt and bumps; the clairvoyant one sees the whole room.",
+        Table(
+            "Exact expected scores.",
+            ["room", "starts", "best reflex table", "model-based", "Bayes-optimal", "clairvoyant"],
+            [[r["room"], f"{r['starts']:,}", *(f"{r[key]:.2f}" for key in keys)] for r in rows],
+        ),
+        Table(
+            "The best table for each size.",
+            ["room", *PERCEPTS],
+            [[row["room"], *row["table"].values()] for row in rows],
+            names=5,
+        ),
+    ]
+    question = "Can a simple reflex agent be perfectly rational when the geography is unknown?"
+    return Section(question, verdict, parts, {"rooms": rows})
+
+
+def _measure(size: tuple[int, int], track: Track) -> dict[str, Any]:
+    env, name = World(ROOM, {"size": size}).make(), "{} × {}".format(*size)
+    world, tables = env.unwrapped.prior_model(), deterministic_tables(env.action_space.n)
+    scores = [expected_score(world, TableReflexAgent.for_env(env, table=t)) for t in track(tables, name)]
+    best = int(np.argmax(np.round(scores, 9)))
+    return {
+        "room": name,
+        "starts": np.count_nonzero(world.prior),
+        "tables": len(tables),
+        "table": describe_table(tables[best], world.action_names),
+        "best_reflex": scores[best],
+        "model_based": expected_score(world, ModelBasedAgent.for_env(env)),
+        "bayes_optimal": BayesOptimalAgent(world).value,
+        "clairvoyant": world.prior @ backward_induction(world.mdp, world.horizon).values,
+    }
+
+
+def describe_table(table: Array, action_names: tuple[str, ...]) -> dict[str, str]:
+    """By percept: an action, or the chances of those that are not rare."""
+
+    def words(chances: Array) -> str:
+        if chances.max() == 1:
+            return action_names[chances.argmax()]
+        pairs = zip(action_names, chances, strict=True)
+        return ", ".join(f"{name} {chance:.0%}" for name, chance in pairs if chance >= 0.005)
+
+    return {name: words(table[percept]) for name, percept in PERCEPTS.items()}

@@ -1,0 +1,98 @@
+"""Question 6: how the 4×3 maze's optimal policy changes with its numbers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from agents.planning import solve
+from gridcore import GridMap
+from gym_kuimaze import TEXTBOOK_MAP, Maze
+from peas import charts, solutions
+from peas.comparison import compare
+from peas.report.section import Brief, Picture, Section, Table, plus_minus
+from peas.roster import suitable_agents
+from peas.scoring import Track
+from peas.worlds import MAZE, World
+
+DEFAULTS = {"cost": 0.04, "slip": 0.2, "discount": 1.0}
+RANGES = {"cost": (0.001, 2.0), "slip": (0.001, 0.6), "discount": (0.1, 1.0)}
+TITLES = {"cost": "cost of living", "slip": "chance of slipping sideways", "discount": "discount"}
+
+
+def answer(brief: Brief, track: Track) -> Section:
+    regimes = {name: _regimes(name) for name in track(RANGES, "policies")}
+    maze, solution = _solved()
+    env = World(MAZE, {}).make()
+    rows = compare(env, suitable_agents(env) | brief.guests(env), brief.episodes, brief.seed, track)
+    holds = {
+        name: next(r for r in found if r["from"] <= DEFAULTS[name] <= r["to"])
+        for name, found in regimes.items()
+    }
+    verdict = (
+        f"With the textbook's numbers the start is worth {solution.values[maze.start]:.4f}. That "
+        "policy stays optimal for "
+        + ", ".join(f"a {TITLES[n]} of {r['from']:.4f} to {r['to']:.4f}" for n, r in holds.items())
+        + ", each changed alone. Over the ranges below, these give "
+        + ", ".join(str(len(found)) for found in regimes.values())
+        + " different policies."
+    )
+    panels = charts.new_chart(7, 2.4, columns=len(RANGES), share_y=False)
+    for axes, (name, span) in zip(panels, RANGES.items(), strict=True):
+        points = np.linspace(*span, 60)
+        axes.plot(points, [_solved(**{name: x})[1].values[maze.start] for x in points])
+        for regime in regimes[name][1:]:
+            axes.axvline(regime["from"], c=charts.COLOURS[1], lw=0.6)
+        axes.set_xlabel(TITLES[name], fontsize="small")
+    panels[0].set_ylabel("start value")
+    parts: list[Any] = [
+        Picture.of_frame("The textbook's maze, solved.", solutions.draw(maze, solution, 1.0)),
+        Picture.of_chart("The start's value. At each upright line the policy changes.", panels[0]),
+        *(
+            Table(
+                f"The optimal policy by the {TITLES[name]}.",
+                [f"{regime['from']:.4f} to {regime['to']:.4f}" for regime in found],
+                [[regime["policy"] for regime in found]],
+                names=len(found),
+            )
+            for name, found in regimes.items()
+        ),
+        Table(
+            f"Sampled scores in the textbook's maze, where the optimum is {rows[0]['optimum']:.4f}.",
+            ["agent", "score", "goal reached"],
+            [[row["agent"], plus_minus(row, 3), f"{row['success']:.0%}"] for row in rows],
+        ),
+    ]
+    question = "How does the maze's optimal policy change with the cost of living, slip and discount?"
+    results = {"start_value": solution.values[maze.start], "regimes": regimes, "agents": rows}
+    return Section(question, verdict, parts, results)
+
+
+def _solved(**changes: float) -> tuple[Maze, Any]:
+    cost, slip, discount = (DEFAULTS | changes).values()
+    chances = {"forward": 1 - slip, "left": slip / 2, "right": slip / 2}
+    maze = Maze(GridMap.from_text(TEXTBOOK_MAP), chances, {"normal": -cost})
+    return maze, solve(maze, discount, "policy-iteration")
+
+
+def _regimes(name: str) -> list[dict[str, Any]]:
+    """The stretches of one number's range that share an optimal policy."""
+
+    def policy(x: float) -> str:
+        return solutions.policy_as_text(*_solved(**{name: x}))
+
+    points = np.linspace(*RANGES[name], 25).tolist()
+    edges = [points[0]]
+    for low, high in zip(points, points[1:], strict=False):
+        edges += _changes(policy, low, high, policy(low), policy(high))
+    spans = zip(edges, [*edges[1:], points[-1]], strict=True)
+    return [{"from": low, "to": high, "policy": policy((low + high) / 2)} for low, high in spans]
+
+
+def _changes(policy: Callable[[float], str], low: float, high: float, below: str, above: str) -> list[float]:
+    """By bisection."""
+    middle = (low + high) / 2
+    if below == above or high - low < 1e-6:
+        return [middle] * (below != above)
+    between = policy(middle)
+    return _changes(policy, low, middle, below, between) + _changes(policy, middle, high, between, above)

@@ -1,0 +1,105 @@
+"""Question 3: randomized against deterministic reflex agents, in rooms of full size."""
+
+from typing import Any
+
+import numpy as np
+
+from agents.rational import best_randomized_table, best_table
+from agents.rational.reflex_tables import table_scores
+from gym_vacuum import MEASURES
+from peas import charts, scoring
+from peas.report.geography import describe_table
+from peas.report.section import Brief, Picture, Section, Table, in_words, plus_minus, sign
+from peas.roster import make_agent
+from peas.worlds import ROOM, World
+
+FAMILIES = ("random", "rooms", "maze", "corridor")
+CLASSICS = ("noop", "reflex", "randomized-reflex")
+MAX_STEPS = 300  # the default for 10 × 10; it keeps the search in a user's large map short
+_TITLES = {"noop": "do nothing", "reflex": "reflex", "randomized-reflex": "randomized reflex"}
+_TITLES |= {"best-table": "best table", "best-randomized": "best randomized table"}
+
+
+def answer(brief: Brief, track: scoring.Track) -> Section:
+    rooms = {name: {"layout": name} for name in FAMILIES}
+    rooms |= {name: world.arguments for name, world in brief.rooms.items()}
+    cases = [(room, measure) for measure in MEASURES for room in rooms]
+    rows = [
+        {"layout": room, "measure": measure}
+        | _measure(World(ROOM, rooms[room] | {"performance": measure, "max_steps": MAX_STEPS}), brief)
+        for room, measure in track(cases, "reflex tables")
+    ]
+
+    def where(key: str, signs: tuple[int, ...]) -> tuple[int, str]:
+        """How many cases have such a difference, and which."""
+        found = [row for row in rows if sign(row[key]) in signs]
+        by_measure = {m: [r["layout"] for r in found if r["measure"] == m] for m in MEASURES}
+        named = {m: "all layouts" if len(l) == len(rooms) else in_words(l) for m, l in by_measure.items() if l}
+        return len(found), "; ".join(f"{layouts} under “{m}”" for m, layouts in named.items())
+
+    wins, _ = where("tuned_gain", (1,))
+    n_ties, ties = where("tuned_gain", (0, -1))
+    n_idle, idle = where("plain_over_noop", (-1,))
+    n_lost, lost = where("plain_over_table", (0, -1))
+    verdict = (
+        f"{'Yes' if wins else 'Not here'}: the best randomized table beats the best deterministic "
+        f"one in {wins} of {len(rows)} cases."
+        + f" It cannot be shown to in {ties}." * bool(n_ties)
+        + f" Merely moving at random does not beat the best table in {lost}." * bool(n_lost)
+        + f" It is even worse than doing nothing in {idle}." * bool(n_idle)
+    )
+    parts: list[Any] = [
+        f"Rooms are 10 × 10 unless a map is named, and episodes last up to {MAX_STEPS} steps. The "
+        "best table is the best of all deterministic ones, and the best randomized table is the "
+        "best that the cross-entropy method found. Both were chosen on other worlds than these.",
+        Picture.of_chart("What the best randomized table gains over the best deterministic one.", _chart(rows)),
+        Table(
+            "Mean scores, and the paired gain of the best randomized table over the best table.",
+            ["measure", "layout", *_TITLES.values(), "gain"],
+            [
+                [row["measure"], row["layout"]]
+                + [plus_minus(score, 0) for score in (*row["scores"].values(), row["tuned_gain"])]
+                for row in rows
+            ],
+            names=2,
+        ),
+        Table(
+            f"The two tables for the {rows[0]['layout']} layout under “{rows[0]['measure']}”.",
+            ["percept", "best table", "best randomized table"],
+            [[p, rule, rows[0]["randomized_table"][p]] for p, rule in rows[0]["table"].items()],
+            names=3,
+        ),
+    ]
+    question = "Can a randomized reflex agent beat a simple one?"
+    return Section(question, verdict, parts, {"cases": rows})
+
+
+def _measure(world: World, brief: Brief) -> dict[str, Any]:
+    env = world.make()
+    table = best_table(world.make_vec, brief.choosing_seeds(48))
+    randomized = best_randomized_table(world.make_vec, brief.choosing_seeds(256), table)
+    percepts = [[{"dirty": dirty, "bump": bump} for bump in (0, 1)] for dirty in (0, 1)]
+    classics: list[Any] = [make_agent(name, env) for name in CLASSICS]
+    tables = [[[agent.chances(p) for p in row] for row in percepts] for agent in classics]
+    seeds = scoring.world_seeds(brief.episodes, brief.seed)
+    found = table_scores(world.make_vec, np.array([*tables, table, randomized]), seeds)
+    scores = dict(zip(_TITLES, found, strict=True))
+    return {
+        "scores": {name: scoring.interval(values) for name, values in scores.items()},
+        "tuned_gain": scoring.interval(scores["best-randomized"] - scores["best-table"]),
+        "plain_over_table": scoring.interval(scores["randomized-reflex"] - scores["best-table"]),
+        "plain_over_noop": scoring.interval(scores["randomized-reflex"] - scores["noop"]),
+        "table": describe_table(table, env.unwrapped.action_names),
+        "randomized_table": describe_table(randomized, env.unwrapped.action_names),
+    }
+
+
+def _chart(rows: list[dict[str, Any]]) -> Any:
+    panels = charts.new_chart(7, 1 + 0.1 * len(rows), columns=len(MEASURES))
+    for axes, measure in zip(panels, MEASURES, strict=True):
+        own = [row for row in rows if row["measure"] == measure]
+        gains, errors = ([row["tuned_gain"][key] for row in own] for key in ("mean", "ci95"))
+        names = [charts.literal(row["layout"], 24) for row in own]
+        axes.barh(range(len(own)), gains, xerr=errors, height=0.6, tick_label=names)
+        axes.set(title=measure, xlabel="gain in score", ylim=(len(own) - 0.5, -0.5))
+    return panels[0]

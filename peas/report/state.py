@@ -1,0 +1,70 @@
+"""Question 5: what memory is worth, and what the model-based agent still leaves."""
+
+from typing import Any
+
+from agents.rational import TableReflexAgent, best_randomized_table, best_table, expected_score
+from peas import charts
+from peas.comparison import compare
+from peas.optimum import BOUND
+from peas.report.section import TIE, Brief, Picture, Section, Table, plus_minus, sign
+from peas.roster import make_agent, suitable_agents
+from peas.scoring import Track
+from peas.worlds import ROOM, World
+
+SMALL = (2, 3)
+RIVAL = "best randomized table"
+
+
+def answer(brief: Brief, track: Track) -> Section:
+    world = World(ROOM, {})
+    env = world.make()
+    table = best_table(world.make_vec, brief.choosing_seeds(48))
+    randomized = best_randomized_table(world.make_vec, brief.choosing_seeds(256), table)
+    agents = suitable_agents(env) | {
+        "best table": TableReflexAgent.for_env(env, table=table),
+        RIVAL: TableReflexAgent.for_env(env, table=randomized),
+    }
+    rows = compare(env, agents | brief.guests(env), brief.episodes, brief.seed, track)
+    rows.sort(key=lambda row: -row["mean"])
+    own = next(row for row in rows if row["agent"] == "model-based")
+
+    small_env = World(ROOM, {"size": SMALL}).make()
+    prior = small_env.unwrapped.prior_model()
+    small = {n: expected_score(prior, make_agent(n, small_env)) for n in ("model-based", "optimal")}
+    gain, at_most = own["versus"][RIVAL], "at most " * (own["optimum_kind"] == BOUND)
+    verdict = (
+        f"State {'helps' if sign(gain) > 0 else 'does not clearly help'}: the model-based agent "
+        f"scores {plus_minus(own, 0)}, which is {plus_minus(gain, 0)} more than the best reflex "
+        f"agent found. It is {'not ' * (small['model-based'] < small['optimal'] - TIE)}rational: "
+        f"in {SMALL[0]} × {SMALL[1]} rooms it expects {small['model-based']:.2f}, and the "
+        f"Bayes-optimal agent {small['optimal']:.2f}. At full size, an agent that saw everything "
+        f"would score {at_most}{own['optimum']:.0f}, so no agent can gain more than "
+        f"{own['regret']:.0f} ± {own['regret_ci95']:.0f} on it."
+    )
+    axes = charts.new_chart(7, 1.2 + 0.3 * len(rows))
+    charts.draw_means(axes, rows, [row["agent"] for row in rows])
+    tour = own.get("best_tour", own["optimum"])
+    parts: list[Any] = [
+        f"The world is Vacuum2D-v0 with its defaults. The clairvoyant optimum lies between "
+        f"{tour:.1f}, the mean of real tours, and {own['optimum']:.1f}, a proven upper bound. No "
+        "agent with these sensors can reach it, for it must search for the dirt.",
+        Picture.of_chart("Scores beside the clairvoyant optimum.", axes),
+        Table(
+            "The difference from the model-based agent is paired, world by world.",
+            ["agent", "score", "less model-based", f"regret {at_most}", "all clean", "steps", "bumps"],
+            [
+                [
+                    row["agent"],
+                    plus_minus(row),
+                    "" if row is own else plus_minus(row["versus"]["model-based"]),
+                    plus_minus({"mean": row["regret"], "ci95": row["regret_ci95"]}),
+                    f"{row['success']:.0%}",
+                    f"{row['steps']:.0f}",
+                    f"{row['bumps']:.0f}",
+                ]
+                for row in rows
+            ],
+        ),
+    ]
+    question = "Does state help, and how far from rational is the model-based agent?"
+    return Section(question, verdict, parts, {"agents": rows, "small_rooms": small})

@@ -1,0 +1,99 @@
+"""Question 1: the two-cell world, where everything can be worked out exactly."""
+
+from typing import Any
+
+import numpy as np
+
+from agents import run_episode
+from agents.rational import scores_by_state
+from peas import scoring
+from peas.comparison import compare
+from peas.report.section import TIE, Brief, Section, Table, in_words, plus_minus
+from peas.roster import suitable_agents
+from peas.worlds import TWO_CELLS, World
+
+LIFETIME = {"clean_square": 1, "move": -1, "lifetime": True}
+TRIALS = 10
+
+
+def answer(brief: Brief, track: scoring.Track) -> Section:
+    env = World(TWO_CELLS, {}).make()
+    agents = suitable_agents(env)
+    exact = {name: _exact(env, agent) for name, agent in agents.items()}
+    sampled = compare(env, agents | brief.guests(env), brief.episodes, brief.seed, track)
+    long_env = World(TWO_CELLS, {"performance": LIFETIME}).make()
+    lifetime = {name: _exact(long_env, a)["mean"] for name, a in suitable_agents(long_env).items()}
+
+    best = exact["optimal"]
+    kinds = [name for name in best if name != "mean"]
+    trials, lucky = [], []
+    for k, (seed, options) in enumerate(scoring.starts(env, max(brief.episodes, TRIALS), brief.seed)):
+        kind = kinds[k % len(kinds)]
+        scores = {n: run_episode(env, agents[n], seed, options).score for n in ("reflex", "random")}
+        lucky.append(scores["random"] >= best[kind] - TIE)
+        if k < TRIALS:
+            trials.append({"cell": "AB"[options["start"][1]], "start": kind} | scores)  # type: ignore[index]
+    luck = scoring.interval(100.0 * np.array(lucky))
+
+    reflex, random = exact["reflex"]["mean"], exact["random"]["mean"]
+    rational = reflex >= best["mean"] - TIE
+    keep_up = [n for n, s in lifetime.items() if s >= lifetime["optimal"] - TIE and n != "optimal"]
+    verdict = (
+        f"The reflex agent is {'' if rational else 'not '}rational: it expects {reflex:.2f}, and the "
+        f"best possible is {best['mean']:.2f}. Over a fixed lifetime with a cost for moving, it "
+        f"{'still is' if 'reflex' in keep_up else 'is not'}: {lifetime['reflex']:.1f} against "
+        f"{lifetime['optimal']:.1f}, which {in_words(keep_up)} reach. The random agent hits the "
+        f"best score in {luck['mean']:.0f}% of its episodes, but rationality is about expectation: "
+        f"at {random:.2f} it is {'' if random >= best['mean'] - TIE else 'not '}rational."
+    )
+
+    def both(row: dict[str, Any], kind: str, score: dict[str, float]) -> str:
+        known = f"{exact[row['agent']][kind]:z.2f} " if row["agent"] in exact else ""
+        return f"{known}({plus_minus(score)})"
+
+    parts: list[Any] = [
+        "Cleaning pays 10 and a move costs 1; the episode ends when both cells are clean. The six "
+        "starts with dirt are equally likely. The optimal agent is found by dynamic programming "
+        "over what it can believe.",
+        Table(
+            "Expected score from each start: exact, and sampled in brackets.",
+            ["agent", *kinds, "mean"],
+            [
+                [r["agent"], *(both(r, k, r["by_start"][k]) for k in kinds), both(r, "mean", r)]
+                for r in sampled
+            ],
+        ),
+        Table(
+            "Ten trials, as course reports print them. So few can mislead.",
+            ["trial", "cell", "start", "reflex", "random"],
+            [
+                [str(k), t["cell"], t["start"], f"{t['reflex']:g}", f"{t['random']:g}"]
+                for k, t in enumerate(trials, start=1)
+            ]
+            + [["mean", "", "", *(plus_minus(scoring.interval([t[n] for t in trials])) for n in ("reflex", "random"))]],
+            names=3,
+        ),
+        Table(
+            f"Exact expected score over a lifetime of {long_env.unwrapped.max_steps:,} steps: "
+            "1 for each clean cell at each step, less 1 for each move.",
+            ["agent", "score", "regret"],
+            [[n, f"{s:.1f}", f"{lifetime['optimal'] - s:z.1f}"] for n, s in lifetime.items()],
+        ),
+    ]
+    results = {"exact": exact, "sampled": sampled, "trials": trials, "lifetime": lifetime}
+    results["random_hits_best_percent"] = luck
+    return Section("In two cells, is the reflex agent rational?", verdict, parts, results)
+
+
+def _exact(env: Any, agent: Any) -> dict[str, float]:
+    """The expected score from each kind of start, and their mean."""
+    scores = scores_by_state(env.unwrapped.prior_model(), agent)
+    by_kind: dict[str, float] = {}
+    for kind, options in scoring.TWO_CELL_STARTS:
+        by_kind[kind] = by_kind.get(kind, 0) + scores[_state(options)] / 2
+    return by_kind | {"mean": sum(by_kind.values()) / len(by_kind)}
+
+
+def _state(options: dict[str, Any]) -> int:
+    """As `RoomModel` numbers them."""
+    return (sum(1 << column for _, column in options["dirt"]) * 2 + options["start"][1]) * 2
