@@ -51,7 +51,8 @@ def _best_first(
     problem: Any, heuristic: Callable[[Any], float], by_steps: bool = False
 ) -> SearchResult:
     start = problem.get_start()
-    distance, cost, parent = {start: 0.0}, {start: 0.0}, {}
+    distance, cost = {start: 0.0}, {start: 0.0}
+    parent: dict[Any, Any] = {}
     ticket = itertools.count()  # breaks the last ties, so that states need no order
     frontier = [(heuristic(start), 0.0, next(ticket), start)]  # of equals, the farthest is first
     expanded = 0
@@ -71,6 +72,12 @@ def _best_first(
                 raise ValueError(f"a step from {state} costs {step_cost}; search needs 0 or more")
             farther = distance[state] + (1 if by_steps else step_cost)
             if farther < distance.get(child, math.inf):
-                distance[child], cost[child], parent[child] = farther, cost[state] + step_cost, state
-                heapq.heappush(frontier, (farther + heuristic(child), -farther, next(ticket), child))
+                distance[child], cost[child], parent[child] = (
+                    farther,
+                    cost[state] + step_cost,
+                    state,
+                )
+                heapq.heappush(
+                    frontier, (farther + heuristic(child), -farther, next(ticket), child)
+                )
     return SearchResult(None, math.inf, expanded)

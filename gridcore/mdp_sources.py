@@ -8,7 +8,9 @@ from scipy import sparse
 from gridcore.jit import Array
 
 
-def merge_outcomes(rows: Any, successors: Any, probabilities: Any, rewards: Any) -> tuple[Array, ...]:
+def merge_outcomes(
+    rows: Any, successors: Any, probabilities: Any, rewards: Any
+) -> tuple[Array, Array, Array, Array]:
     """The arrays of a `TabularMDP`. A row that sums to 1 within 1e-6 is scaled to sum to 1."""
     rewards = np.array(rewards, float)
     n_states, n_actions = rewards.shape

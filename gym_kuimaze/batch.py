@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gridcore import checks
 from gridcore.batch import Batch
 from gridcore.cells import DIRECTIONS, SYMBOLS
 from gridcore.gridmap import encode_rows
@@ -28,7 +27,7 @@ class Walkers(Batch):
         if max_steps is None:
             max_steps = max(200, 4 * len(maze.positions))
         self.limit_steps(max_steps, time_limit)
-        self.observation_space = spaces.Dict(position=spaces.MultiDiscrete(maze.grid.shape))
+        self.observation_space = spaces.Dict(position=spaces.MultiDiscrete(list(maze.grid.shape)))
         self.allocate(n, rules.WALKER)
         settings = (thresholds_of(maze.turn_chances), maze.reward_by_role, self.max_steps)
         self._tables = (maze.neighbours, maze.roles, np.array([settings], _RULES))

@@ -49,7 +49,12 @@ def write_in_triangles(board: Board, texts: Mapping[tuple[Position, int], str]) 
     for ((row, column), action), text in texts.items():
         dr, dc = STEPS[action]
         room = (0.42, 0.4) if dc else (0.6, 0.3)
-        board.text((row + 0.33 * dr, column + 0.28 * dc), text, size=0.2 / len(text[:2] or " ") ** 0.5, room=room)
+        board.text(
+            (row + 0.33 * dr, column + 0.28 * dc),
+            text,
+            size=0.14 if len(text) > 1 else 0.2,
+            room=room,
+        )
 
 
 def draw_values(
@@ -69,16 +74,24 @@ def draw_values(
     by_cell = None if values is None else _by_cell(maze, values)
     board = Board(ground_of(maze.grid, by_cell, scale))
     if path is not None:
-        board.line(path, colours.BLUE if values is None else colours.PURPLE, 0.15)
+        board.line(path, colours.BLUE, 0.15)
     numbered = values is not None and board.cell >= 44
     for state, (row, column) in enumerate(maze.positions.tolist() if board.detailed else []):
         moves = policy is not None and not maze.terminal[state]
         if numbered:
             board.text((row - 0.08 * moves, column), _short(values[state], 3), size=0.22)
         if moves and (values is None or np.isfinite(values[state])):
-            board.arrow((row + 0.25 * numbered, column), policy[state], size=0.14 if numbered else 0.3)
+            board.arrow(
+                (row + 0.25 * numbered, column), policy[state], size=0.14 if numbered else 0.3
+            )
     mark_roles(board, maze.grid, letters=board.cell >= 50 or not numbered)
-    title = "" if values is None else "Values and policy" if policy is not None and board.detailed else "Values"
+    title = (
+        ""
+        if values is None
+        else "Values and policy"
+        if policy is not None and board.detailed
+        else "Values"
+    )
     panels = [board.panel(title)]
     if action_values is not None and board.cell >= 16:
         panels.append(_action_board(maze, action_values, scale).panel("Action values"))

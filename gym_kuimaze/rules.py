@@ -75,7 +75,7 @@ def step(
 def outcomes(neighbours: Array, roles: Array, turn_chances: Array) -> tuple[Array, Array, Array]:
     """A `TabularMDP`'s offsets, successors and probabilities, with repeats merged."""
     end = len(neighbours)
-    turns = np.flatnonzero(turn_chances)
+    turns: Array = np.flatnonzero(turn_chances)
     offsets = np.zeros(4 * end + 1, np.int32)
     successors = np.empty(4 * end * len(turns), np.int32)
     probabilities = np.empty(4 * end * len(turns))

@@ -36,14 +36,18 @@ class MazeSearch:
         """All four, or none in a wall."""
         (row, column), (height, width) = state, self.maze.grid.shape
         inside = 0 <= row < height and 0 <= column < width
-        return self.maze.get_actions(state) if inside and self.maze.numbers[row, column] >= 0 else []
+        return (
+            self.maze.get_actions(state) if inside and self.maze.numbers[row, column] >= 0 else []
+        )
 
     def get_transition_result(self, state: State, action: Action) -> tuple[State, float]:
         """(the next state, the cost of leaving this one). A bump costs as much as a move."""
         maze, number = self.maze, self.maze.number_of(state)
         if action not in range(4):
             raise ValueError(f"{action!r} is not an action")
-        return maze.states[maze.neighbours.item(number, action)], self._costs[maze.roles.item(number)]
+        return maze.states[maze.neighbours.item(number, action)], self._costs[
+            maze.roles.item(number)
+        ]
 
     def heuristic(self, state: State) -> float:
         """The Manhattan distance to the nearest goal, at the lowest cost: never too high."""

@@ -10,8 +10,8 @@ from gym_vacuum.room import Room
 from gym_vacuum.rules import Effect
 from gym_vacuum.sensors import SENSORS, Sensor
 
-# Thresholds are rounded down. Two cells: 95% of the optimum, 38/3. The room's optimum needs an agent
-# that sees everything; 75% of it is what the model-based agent reaches with the default sensors.
+# Thresholds are rounded down. Two cells: 95% of the optimum, 38/3. The room's optimum is for an
+# agent that sees everything; 75% of it is within reach of the default sensors.
 for _name, _threshold in {"VacuumTrivial": 12.0, "Vacuum2D": 265.0}.items():
     gym.register(
         f"{_name}-v0",

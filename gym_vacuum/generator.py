@@ -8,14 +8,27 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gridcore import LAYOUTS, GridMap, as_map, checks
-from gridcore.cells import DIRT, FREE, SYMBOLS, WALL, Position, distances_from, fenced, index_of, keep_largest_region, unfenced
+from gridcore.cells import (
+    DIRT,
+    FREE,
+    SYMBOLS,
+    WALL,
+    Position,
+    distances_from,
+    fenced,
+    index_of,
+    keep_largest_region,
+    unfenced,
+)
 from gridcore.generators import new_layout
 from gridcore.jit import Array, Record
 from gridcore.mapfiles import MapLike
 from gridcore.rng import numpy_rng
 from gym_vacuum import placement
 
-LayoutLike: TypeAlias = MapLike | list[MapLike] | Callable[[np.random.Generator, tuple[int, int]], Any]
+LayoutLike: TypeAlias = (
+    MapLike | list[MapLike] | Callable[[np.random.Generator, tuple[int, int]], Any]
+)
 DirtLike: TypeAlias = float | Iterable[Position] | Callable[[np.random.Generator, Array], Array]
 
 _ATTEMPTS = 1000  # to draw a layout in which the cells that a reset names are floor

@@ -25,7 +25,9 @@ class RoomModel:
     The step limit is no part of the model: `horizon` is the number of steps left.
     """
 
-    def __init__(self, rooms: Rooms, cells: Array, robot: Array, max_states: int = MAX_STATES) -> None:
+    def __init__(
+        self, rooms: Rooms, cells: Array, robot: Array, max_states: int = MAX_STATES
+    ) -> None:
         if rooms.dirt_return > 0 or rooms.measure is not None:
             raise ValueError(
                 "an exact model needs dirt that does not return, and a performance measure "

@@ -36,7 +36,9 @@ def prior_model(rooms: Rooms) -> TabularPOMDP:
         models.append(RoomModel(rooms, cells, robot))
         priors.append(chance * _start_chances(models[-1], cells, plan[0]))
         if sum(map(len, priors)) > MAX_STATES:
-            raise ValueError(f"these layouts pass the limit of an exact model, {MAX_STATES:,} states")
+            raise ValueError(
+                f"these layouts pass the limit of an exact model, {MAX_STATES:,} states"
+            )
     if not models:
         raise ValueError("no layout has room for the dirt")
     prior = np.concatenate(priors)
@@ -102,4 +104,6 @@ def _shared_percepts(models: list[RoomModel]) -> tuple[list[dict[str, object]], 
     distinct = {percept_key(percept): percept for percept in listed}
     numbers = {key: number for number, key in enumerate(distinct)}
     same = sparse.eye_array(len(numbers), format="csr")[[numbers[percept_key(p)] for p in listed]]
-    return list(distinct.values()), sparse.csr_array(sparse.block_diag([c for _, c in parts]) @ same)
+    return list(distinct.values()), sparse.csr_array(
+        sparse.block_diag([c for _, c in parts]) @ same
+    )

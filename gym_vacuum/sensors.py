@@ -90,10 +90,12 @@ class LocationSensor(Sensor):
     name = "location"
 
     def space(self, shape: Shape) -> spaces.Space[Any]:
-        return spaces.MultiDiscrete(shape)
+        return spaces.MultiDiscrete(list(shape))
 
     def read_all(self, rooms: Worlds) -> Array:
-        return np.array(position_of(rooms.records["cell"], rooms.width)).T.astype(np.int64, order="C")
+        return np.array(position_of(rooms.records["cell"], rooms.width)).T.astype(
+            np.int64, order="C"
+        )
 
 
 class SquareSensor(Sensor):

@@ -10,7 +10,6 @@ from gridcore.drawing import Board, colours, compose
 from gridcore.jit import Array
 from gym_vacuum.batch import Rooms
 
-_DIRT = (150, 100, 30)
 _SPECKS = ((-0.17, -0.12, 0.1), (0.02, 0.18, 0.12), (0.2, -0.1, 0.08), (-0.22, 0.17, 0.05))
 _VISITED = colours.pale(colours.SKY, 0.22)
 
@@ -53,7 +52,7 @@ class RoomViewer:
         if board.detailed:
             for row, column in np.argwhere(room.dirt).tolist():
                 for down, right, radius in _SPECKS:
-                    board.disc((row + down, column + right), _DIRT, radius)
+                    board.disc((row + down, column + right), colours.DIRT, radius)
             for position, direction in self.bumps:
                 board.edge(position, direction, colours.ORANGE)
         else:

@@ -97,7 +97,7 @@ def _values(grid: GridMap, by_state: Any) -> Array:
 
 
 def _by_pair(grid: GridMap, table: Any) -> dict[Any, Any]:
-    pairs = {}
+    pairs: dict[Any, Any] = {}
     for key, entry in (table or {}).items():
         nested = isinstance(entry, Mapping)
         pairs |= {(key, action): x for action, x in entry.items()} if nested else {key: entry}

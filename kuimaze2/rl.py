@@ -56,7 +56,9 @@ class RLProblem(ValueRendering):
         """(state, reward, finished). The step out of a terminal gives (None, its reward, True)."""
         if self._current is None:
             raise NeedsResetError("call reset() before the first step, and after an episode ends")
-        states, chances = zip(*self._mdp.get_next_states_and_probs(self._current, action), strict=True)
+        states, chances = zip(
+            *self._mdp.get_next_states_and_probs(self._current, action), strict=True
+        )
         reward = self._mdp.get_reward(self._current)
         self._current = random.choices(states, chances)[0]
         return self._current, reward, self._current is None

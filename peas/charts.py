@@ -33,7 +33,9 @@ def draw_means(axes: Any, rows: list[dict[str, Any]], names: list[str]) -> None:
     """A line for each row: its mean with the 95% interval, and a mark for its optimum."""
     places = range(len(rows))
     errors = [row["ci95"] if row["ci95"] < float("inf") else 0 for row in rows]
-    axes.errorbar([r["mean"] for r in rows], places, xerr=errors, fmt="o", label="mean, 95% interval")
+    axes.errorbar(
+        [r["mean"] for r in rows], places, xerr=errors, fmt="o", label="mean, 95% interval"
+    )
     kinds = {row.get("optimum_kind") for row in rows} - {None}
     for kind, colour in zip(sorted(kinds), COLOURS[1:], strict=False):  # type: ignore[type-var]
         marks = [(r["optimum"], y) for y, r in enumerate(rows) if r.get("optimum_kind") == kind]

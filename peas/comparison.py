@@ -24,7 +24,9 @@ def compare(
 
     `agents` are names, or agents by name. By default they are all that suit the env.
     """
-    starts = scoring.starts(env, scoring.default_episodes(env) if episodes is None else episodes, seed)
+    starts = scoring.starts(
+        env, scoring.default_episodes(env) if episodes is None else episodes, seed
+    )
     env.reset(seed=0)  # a world that cannot start says so before any work
     if agents is None:
         agents = suitable_agents(env)
@@ -49,7 +51,9 @@ def run_episodes(env: Any, agent: Agent, starts: Iterable[Start]) -> tuple[Array
     """Each episode's score, and a summary."""
     episodes = (run_episode(env, agent, *start) for start in starts)
     table = np.fromiter(((e.score, e.success, e.steps, e.bumps) for e in episodes), (float, 4))
-    means = dict(zip(("success", "steps", "bumps"), table[:, 1:].mean(axis=0).tolist(), strict=True))
+    means = dict(
+        zip(("success", "steps", "bumps"), table[:, 1:].mean(axis=0).tolist(), strict=True)
+    )
     return table[:, 0], interval(table[:, 0]) | {"episodes": len(table)} | means
 
 

@@ -58,7 +58,10 @@ def clairvoyant(env: Any) -> Optimum | None:
     rooms, room = env.unwrapped.batch, env.unwrapped.room()
     weights, steps = rooms.weights, step_limit(env) - room.steps
     if _is_a_tour(rooms) and room.dirt_left * room.dirt.size <= MAX_TOUR_WORK:
-        places, cells = np.vstack([room.position, np.argwhere(room.dirt)]), room.walls * np.uint8(WALL)
+        places, cells = (
+            np.vstack([room.position, np.argwhere(room.dirt)]),
+            room.walls * np.uint8(WALL),
+        )
         distances = np.array([distances_from(cells, *place)[tuple(places.T)] for place in places])
         tour = best_tour(distances, weights.cleaned + weights.suck, -weights.move, steps)
         return Optimum(tour.score, tour.bound, EXACT if tour.score == tour.bound else BOUND)

@@ -99,9 +99,17 @@ def wants_another(env: Any, screen: Any) -> bool:
 
 def record(env: Any, agent: Agent, seed: int, path: Path, fps: float, track: Track) -> None:
     """Write an episode as a GIF. It is run twice: first to learn its length."""
+    from gridcore.drawing import colours
+
     steps = len(agent.actions) if isinstance(agent, Replay) else run_episode(env, agent, seed).steps
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(colours.gif_palette())
     frames = _frames(env, agent, seed, steps, math.ceil(max(steps, 1) / MAX_FRAMES), track)
-    pictures = [Image.fromarray(frame).quantize(48, dither=Image.Dither.NONE) for frame in frames]
+    # With one palette for all, a GIF stores only what changes from frame to frame.
+    pictures = [
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
+        for frame in frames
+    ]
     durations = [max(20, 1000 / fps)] * (len(pictures) - 1) + [2000]
     with replacing(path) as file:
         pictures[0].save(

@@ -1,6 +1,8 @@
 """A solved maze as text, as a file, as a picture and as an animation."""
 
 import itertools
+from contextlib import suppress
+from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,11 @@ def check_names(save: Path | None, plot: Path | None) -> None:
     for path, suffixes in ((save, (".csv", ".npz")), (plot, (".png",))):
         if path is not None and path.suffix.lower() not in suffixes:
             raise ValueError(f"{path}: the name must end in {' or '.join(suffixes)}")
+
+
+def bound_as_text(bound: float) -> str:
+    """Two digits, rounded up so that it is still a bound."""
+    return f"{float(Context(prec=2, rounding=ROUND_CEILING).create_decimal(bound)):.1e}"
 
 
 def policy_as_text(maze: Maze, solution: Solution) -> str:
@@ -68,11 +75,11 @@ def save(path: Path, maze: Maze, solution: Solution, gamma: float) -> None:
     arrays = {"values": solution.values, "policy": solution.policy, "positions": maze.positions}
     facts: dict[str, Any] = {"format": FORMAT, "gamma": gamma, "error_bound": solution.error_bound}
     with replacing(path) as file:
-        np.savez(file, **arrays | facts)
+        np.savez(file, allow_pickle=False, **arrays | facts)
 
 
 def draw(maze: Maze, solution: Solution, gamma: float, hint: str = "") -> Array:
-    caption = f"γ = {gamma:g} · error at most {solution.error_bound:.0e}"
+    caption = f"γ = {gamma:g} · error at most {bound_as_text(solution.error_bound)}"
     if maze.start is not None:
         caption = f"start value {solution.values[maze.start]:.4f} · {caption}"
     return _draw(maze, solution.values, solution.policy, gamma, caption + hint)
@@ -83,7 +90,18 @@ def _draw(maze: Maze, values: Array, policy: Array | None, gamma: float, caption
 
     q = action_values(maze, values, gamma) if max(maze.grid.shape) <= 70 else None
     policy = q.argmax(axis=1) if policy is None and q is not None else policy
-    return draw_values(maze, values, policy, q, caption=caption)
+    route = _route(maze, policy) if q is None and policy is not None else None  # no arrows fit
+    return draw_values(maze, values, policy, q, route, caption)
+
+
+def _route(maze: Maze, policy: Array) -> Array:
+    """The cells that the policy leads through from the start, if no move slips."""
+    states: dict[int, None] = {}
+    state = maze.start
+    while state is not None and state not in states:
+        states[state] = None
+        state = None if maze.terminal[state] else maze.neighbours.item(state, policy[state])
+    return maze.positions[list(states)]
 
 
 def save_frame(path: Path, frame: Array) -> None:
@@ -115,8 +133,6 @@ class Animation:
 
     def finish(self, solution: Solution) -> None:
         self.screen.show(draw(self.maze, solution, self.gamma, " · q closes"))
-        try:
+        with suppress(SystemExit):  # q: the results are still to be printed
             self._pauses.pause()
-        except SystemExit:  # q: the results are still to be printed
-            pass
         self.screen.close()

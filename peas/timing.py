@@ -47,7 +47,9 @@ def time_planner(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment
             )
             peak, in_time = _watch(child, folder / "started", limit)
-        row = dict.fromkeys(["seconds", "error", "error_bound", "backups", "peak_mb", "start_value"])
+        row = dict.fromkeys(
+            ["seconds", "error", "error_bound", "backups", "peak_mb", "start_value"]
+        )
         if not in_time:
             return row | {"status": f"over {limit:g} s"}
         if child.returncode != 0 or not (folder / "result").exists():

@@ -26,7 +26,8 @@ class DeepLearner:
         torch.set_num_threads(1)  # networks this small gain little, and results would vary
         self.settings, self.seed, self.steps = settings, seed, 0
         envs = make_envs(settings.envs)
-        envs = VectorMemory(envs) if settings.memory else envs
+        if settings.memory:
+            envs = VectorMemory(envs)
         seen = sum(np.prod(part.shape) for part in envs.single_observation_space.values())
         kept = 2 * _REPLAY if settings.algo == "dqn" else settings.envs * settings.rollout
         checks.fits_memory("the learner", int(8 * seen * (kept + 8 * settings.width)))
@@ -93,4 +94,7 @@ def _arguments(settings: Settings) -> dict[str, Any]:
     arguments = {"n_steps": settings.rollout, "gae_lambda": settings.gae_lambda}
     if settings.algo == "a2c":
         return arguments | {"use_rms_prop": False}
-    return arguments | {"batch_size": min(settings.batch, settings.envs * settings.rollout), "n_epochs": settings.epochs}
+    return arguments | {
+        "batch_size": min(settings.batch, settings.envs * settings.rollout),
+        "n_epochs": settings.epochs,
+    }

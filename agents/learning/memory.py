@@ -74,7 +74,7 @@ class VectorMemory(VectorWrapper):
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         ended, bumps = terminated | truncated, observations["bump"].copy()
-        finals = np.flatnonzero(ended) if self._same_step else []
+        finals = np.flatnonzero(ended & self._same_step)
         for i in finals:
             bumps[i] = info["final_obs"][i]["bump"]
         self._charts.record(np.asarray(actions), bumps)

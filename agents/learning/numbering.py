@@ -42,7 +42,7 @@ class Numbering:
             return self._states[tuple(observations["position"].T)].astype(np.int64)
         readings = [observations[name] for name in self._names]
         digits = np.hstack([values.reshape(len(values), -1) for values in readings])
-        return np.ravel_multi_index(tuple(digits.T), self._radixes)  # type: ignore[return-value]
+        return np.ravel_multi_index(tuple(digits.T), self._radixes)
 
 
 def _sizes(name: str, space: Any) -> list[int]:

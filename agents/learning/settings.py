@@ -51,5 +51,11 @@ class Settings:
         return dataclasses.replace(self, **changes)
 
 
-_WHOLE = {"steps": 2**62, "envs": 2**16, "width": 2**11, "rollout": 2**12, "batch": 2**20}
-_WHOLE["epochs"] = 2**10
+_WHOLE = {
+    "steps": 2**62,
+    "envs": 2**16,
+    "width": 2**11,
+    "rollout": 2**12,
+    "batch": 2**20,
+    "epochs": 2**10,
+}

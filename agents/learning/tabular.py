@@ -19,7 +19,8 @@ Q_LEARNING, SARSA, EXPECTED_SARSA = range(3)  # as in `TABULAR`
 
 class TabularLearner:
     def __init__(self, make_envs: MakeEnvs, settings: Settings, seed: int) -> None:
-        self.envs: Any = VectorStateNumber(make_envs(settings.envs))
+        envs: Any = VectorStateNumber(make_envs(settings.envs))
+        self.envs = envs
         self.settings, self.seed = settings, seed
         shape = self.envs.single_observation_space.n, self.envs.single_action_space.n
         self.q = np.zeros(shape)

@@ -136,7 +136,7 @@ def _sweep(
                 best = change if change > best else best
             values[s] = value + best
             largest = abs(best) if abs(best) > largest else largest
-        backups += np.int64(last - first)
+        backups += min(stretch, len(values) - index * stretch)
         scale = max(scale, abs(values[first]))
         drift[index] += largest
         if drift[index] > least:

@@ -11,6 +11,8 @@ Tsitsiklis, 1991). `Reduction` rewires an MDP into that form, keeping its state 
 - A state that cannot surely end the episode is *doomed*, worth -inf, and cut out.
 """
 
+from typing import Any
+
 import numpy as np
 
 from agents.planning.bellman import outcomes_of
@@ -48,7 +50,7 @@ class Reduction:
         leavers = np.flatnonzero(self._free.any(axis=1) & ~self._free[states, policy])
         leavers = leavers[np.unique(self._heads[leavers], return_index=True)[1]]
         walk = self._original.heading_for_end(self._free, leavers)
-        wanders = self._free.any(axis=1)
+        wanders: Any = self._free.any(axis=1)
         wanders[leavers] = False
         return np.where(wanders, np.where(walk >= 0, walk, self._free.argmax(axis=1)), policy)
 
@@ -60,7 +62,7 @@ class Reduction:
         if not free.any():
             return
         members = np.flatnonzero(free.any(axis=1))
-        no_exit = free[members].all(axis=1)
+        no_exit: Any = free[members].all(axis=1)
         order = np.lexsort((no_exit, labels[members]))  # by commons, those with exits first
         members, no_exit = members[order], no_exit[order]
         _, firsts, commons = np.unique(labels[members], return_index=True, return_inverse=True)
@@ -77,10 +79,10 @@ class Reduction:
         mdp, safe = self.graph.mdp, self.graph.surely_ending()
         if safe.all():
             return
-        self._doomed = ~safe.any(axis=1)
+        self._doomed = doomed = np.asarray(~safe.any(axis=1))
         # An action that risks doom gives way to a copy of one that does not.
         self._stand_ins = np.where(safe, np.arange(mdp.n_actions), safe.argmax(axis=1)[:, None])
-        links = np.where(self._doomed[:, None] & ~safe, mdp.end, -1)
+        links = np.where(doomed[:, None] & ~safe, mdp.end, -1)
         self.graph = Graph(rewired(mdp, links, copy_of=self._stand_ins))
 
 

@@ -37,7 +37,9 @@ class BayesOptimalAgent(BaseAgent):
         percept = self._percepts.get(percept_key(observation), -1)
         belief = self._beliefs.after.get((self._row, percept))
         if belief is None or self._step == len(self._policy):
-            raise ValueError("these percepts are impossible in the world that the agent planned for")
+            raise ValueError(
+                "these percepts are impossible in the world that the agent planned for"
+            )
         action = self._policy.item(self._step, belief)
         self._row, self._step = belief * len(self.actions) + action, self._step + 1
         return action
@@ -58,7 +60,8 @@ class _Beliefs:
         _, self.first, self.first_chances, fresh = self._perceive(
             sparse.csr_array(world.prior[None]), _BEFORE
         )
-        rewards, outcomes, n_rows = [], [], 0
+        outcomes: list[tuple[Array, ...]] = []
+        rewards, n_rows = [], 0
         for _ in range(world.horizon):
             rewards.append(fresh @ mdp.rewards)
             ahead = sparse.kron(fresh, sparse.eye_array(n_actions), format="csr") @ matrix
@@ -95,7 +98,9 @@ class _Beliefs:
         )
         # Beliefs count as one if they agree to 11 digits along three random directions.
         keys, known = np.round(beliefs @ self._directions, 11).tolist(), len(self._numbers)
-        found = np.array([self._numbers.setdefault(tuple(k), len(self._numbers)) for k in keys], int)
+        found = np.array(
+            [self._numbers.setdefault(tuple(k), len(self._numbers)) for k in keys], int
+        )
         distinct, firsts = np.unique(found, return_index=True)
         fresh = beliefs[firsts[distinct >= known]]
         if len(self._numbers) > MAX_BELIEFS or fresh.nnz * self.world.mdp.n_actions > MAX_ENTRIES:

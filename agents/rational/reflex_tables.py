@@ -36,19 +36,22 @@ def deterministic_tables(n_actions: int) -> Array:
 
 
 def best_table(make_envs: MakeEnvs, seeds: Sequence[int]) -> Array:
-    """The deterministic table with the best mean on the worlds of these seeds."""
+    """The best deterministic table. All meet 48 of the worlds, and the leaders meet them all."""
     tables = deterministic_tables(make_envs(1).single_action_space.n)
-    return tables[table_scores(make_envs, tables, seeds).mean(axis=1).argmax()]
+    scores = table_scores(make_envs, tables, seeds[:48])
+    _, distinct = np.unique(scores, axis=0, return_index=True)  # many tables behave alike
+    leaders = distinct[np.argsort(-scores[distinct].mean(axis=1), kind="stable")[:16]]
+    return _best_of(make_envs, tables[np.sort(leaders)], seeds)
 
 
 def best_randomized_table(
-    make_envs: MakeEnvs, seeds: Sequence[int], rival: Array, generations: int = 60
+    make_envs: MakeEnvs, seeds: Sequence[int], rivals: Sequence[Array], generations: int = 50
 ) -> Array:
-    """The best table that the cross-entropy method finds on these worlds, or `rival` if better."""
+    """The table that the cross-entropy method finds on these worlds, unless a rival is better."""
     rng = np.random.default_rng(seeds)
-    centre, spread = np.zeros(rival.shape), np.full(rival.shape, 2.0)  # of the logits
+    centre, spread = np.zeros(rivals[0].shape), np.full(rivals[0].shape, 2.0)  # of the logits
     for _ in range(generations):
-        logits = rng.normal(centre, spread, (64, *rival.shape))
+        logits = rng.normal(centre, spread, (64, *centre.shape))
         # Fresh draws of worlds keep the search from fitting a few of them.
         worlds = rng.choice(seeds, 24).tolist()
         scores = table_scores(make_envs, _softmax(logits), worlds).mean(axis=1)
@@ -56,8 +59,16 @@ def best_randomized_table(
         centre, spread = elite.mean(axis=0), 0.8 * spread + 0.2 * elite.std(axis=0)
     found = _softmax(centre)
     pruned = np.where(found < 0.003, 0, found)
-    finalists = np.array([rival, pruned / pruned.sum(axis=-1, keepdims=True), found])
-    return finalists[table_scores(make_envs, finalists, list(seeds) * 4).mean(axis=1).argmax()]
+    finalists = np.array([*rivals, pruned / pruned.sum(axis=-1, keepdims=True), found])
+    return _best_of(make_envs, finalists, seeds)
+
+
+def table_of(agent: MemorylessAgent) -> Array:
+    return np.array([[agent.chances({"dirty": d, "bump": b}) for b in (0, 1)] for d in (0, 1)])
+
+
+def _best_of(make_envs: MakeEnvs, tables: Array, seeds: Sequence[int]) -> Array:
+    return tables[table_scores(make_envs, tables, seeds).mean(axis=1).argmax()]
 
 
 def table_scores(make_envs: MakeEnvs, tables: Array, seeds: Sequence[int]) -> Array:

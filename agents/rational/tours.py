@@ -36,7 +36,9 @@ def best_tour(distances: Array, prize: float, cost: float, max_steps: int) -> To
         order = max(choices, key=lambda choice: _score(distances, choice, prize, cost))
     score = _score(distances, order, prize, cost)
     exact = n <= MAX_EXACT or prize <= 0
-    return Tour(order[1:].tolist(), score, score if exact else upper_bound(distances, *terms, score))
+    return Tour(
+        order[1:].tolist(), score, score if exact else upper_bound(distances, *terms, score)
+    )
 
 
 def _score(distances: Array, order: Array, prize: float, cost: float) -> float:

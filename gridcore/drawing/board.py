@@ -23,7 +23,9 @@ class Board:
         self.cell = min(largest_cell, round(side / longest)) or min(1, 2 * side / longest)
         size = max(1, round(columns * self.cell)), max(1, round(rows * self.cell))
         scale = pygame.transform.scale if self.cell >= 1 else pygame.transform.smoothscale
-        self.surface = scale(pygame.image.frombytes(colours.tobytes(), (columns, rows), "RGB"), size)
+        self.surface = scale(
+            pygame.image.frombytes(colours.tobytes(), (columns, rows), "RGB"), size
+        )
         self.detailed = self.cell >= 10  # whether a shape in each cell can be made out
         if self.detailed:
             for row in range(rows):
@@ -36,7 +38,9 @@ class Board:
 
     def disc(self, place: Place, colour: Colour, radius: float, least: float = 0) -> None:
         """It is at least `least` pixels in radius, however small the cells are."""
-        pygame.draw.aacircle(self.surface, colour, self.point(place), max(radius * self.cell, least))
+        pygame.draw.aacircle(
+            self.surface, colour, self.point(place), max(radius * self.cell, least)
+        )
 
     def line(self, places: Sequence[Place], colour: Colour, width: float = 0.08) -> None:
         pixels = max(2 if self.cell < 10 else 1, round(width * self.cell))
@@ -44,9 +48,11 @@ class Board:
             pygame.draw.line(self.surface, colour, start, end, pixels)
 
     def outline(self, place: Place, colour: Colour) -> None:
-        side = max(self.cell, 11)
+        side = max(self.cell, 15)
         box = pygame.FRect(0, 0, side, side)
         box.center = self.point(place)
+        if self.cell < side:  # a halo, or it would be lost among the walls
+            pygame.draw.rect(self.surface, PAPER, box.inflate(4, 4), 6)
         pygame.draw.rect(self.surface, colour, box, max(2, round(self.cell / 22)))
 
     def edge(self, place: Place, direction: int, colour: Colour) -> None:

@@ -12,11 +12,19 @@ PAPER, INK, FAINT = (255, 255, 255), (25, 25, 25), (205, 205, 205)
 FLOOR, WALL, UNKNOWN = (247, 246, 242), (60, 64, 72), (170, 174, 180)
 BLUE, SKY, GREEN = (0, 114, 178), (86, 180, 233), (0, 158, 115)
 ORANGE, VERMILION, PURPLE = (230, 159, 0), (213, 94, 0), (204, 121, 167)
+DIRT = (150, 100, 30)
 
 
 def pale(colour: Colour, strength: float = 0.3) -> Colour:
     red, green, blue = (round(255 + (part - 255) * strength) for part in colour)
     return red, green, blue
+
+
+def gif_palette() -> list[int]:
+    """Red, green and blue of each colour above, at full strength and in the tints in use."""
+    hues = (INK, BLUE, SKY, GREEN, ORANGE, VERMILION, DIRT)
+    tints = [pale(hue, strength) for hue in hues for strength in (1, 0.8, 0.6, 0.4, 0.22)]
+    return [part for colour in (PAPER, FAINT, FLOOR, WALL, UNKNOWN, *tints) for part in colour]
 
 
 class ColourScale:

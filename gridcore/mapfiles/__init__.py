@@ -14,7 +14,9 @@ from gridcore.mapfiles.text import read_text
 MapLike: TypeAlias = GridMap | str | os.PathLike[str]
 
 
-def load_map(path: str | os.PathLike[str], cell_size: float | None = None, *, pad: bool = False) -> GridMap:
+def load_map(
+    path: str | os.PathLike[str], cell_size: float | None = None, *, pad: bool = False
+) -> GridMap:
     """Read map text, an image, a Moving AI `.map` or `.scen`, or a ROS `.yaml`.
 
     `cell_size`, in metres, coarsens a ROS map. `pad` fills short rows of map text with walls.

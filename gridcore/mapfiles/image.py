@@ -77,6 +77,8 @@ def open_rgba(path: Path, check_size: Callable[[tuple[int, int]], object]) -> Im
                 return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8)).convert("RGBA")
             return picture.convert("RGBA")
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise ValueError(f"the image is over the limit of {Image.MAX_IMAGE_PIXELS:,} pixels") from None
+        raise ValueError(
+            f"the image is over the limit of {Image.MAX_IMAGE_PIXELS:,} pixels"
+        ) from None
     except (Image.UnidentifiedImageError, SyntaxError):
         raise ValueError("this is not an image, or it is damaged") from None

@@ -1,5 +1,6 @@
 """ROS occupancy maps: a YAML file that describes a greyscale image."""
 
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,7 @@ def _coarsen_rows(blocked: Array, span: float) -> Array:
     merged = np.array(
         [
             blocked[math.floor(top) : math.ceil(bottom)].any(axis=0)
-            for top, bottom in zip(edges[:-1], edges[1:], strict=True)
+            for top, bottom in itertools.pairwise(edges)
         ]
     )
     merged[-1] |= edges[-1] > len(blocked)  # what lies beyond the image is unknown

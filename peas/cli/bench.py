@@ -7,6 +7,7 @@ import typer
 from agents.planning import METHODS, solve
 from gridcore import LAYOUTS, checks
 from peas.cli import options, output
+from peas.solutions import bound_as_text
 from peas.timing import planner_name, time_planner
 from peas.worlds import MAZE, World
 
@@ -18,7 +19,7 @@ def bench(
         list[str] | None,
         typer.Argument(
             metavar="[MAP]...",
-            help=f"Files, or generated maps such as open:20x300. Default: {' '.join(DEFAULT_MAPS)}.",
+            help=f"Files, or generators as in open:20x300. Default: {' '.join(DEFAULT_MAPS)}.",
         ),
     ] = None,
     methods: Annotated[
@@ -39,7 +40,7 @@ def bench(
     if not checks.number("the time limit", time_limit) > 0:
         raise ValueError("the time limit must be above 0")
     mazes = {name: _maze(name, options.assignments(set), seed) for name in maps or DEFAULT_MAPS}
-    rows = []
+    rows: list[dict[str, Any]] = []
     with output.working() as meter:
         for map_name, maze in mazes.items():
             reference = solve(maze, gamma, tol=checks.number("tol", tol) / 10)
@@ -82,4 +83,4 @@ def _print(rows: list[dict[str, Any]], gamma: float) -> None:
         if row["status"] != "ok":
             print(f"{row['method']} on {row['map']}: {row['status']}")
     bound = max(row["reference_bound"] for row in rows)
-    print(f"γ = {gamma:g}. Errors are against solutions proven to within {bound:.1e}.")
+    print(f"γ = {gamma:g}. Errors are against solutions proven to within {bound_as_text(bound)}.")

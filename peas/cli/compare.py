@@ -1,5 +1,6 @@
 """`peas compare`"""
 
+import math
 from typing import Annotated, Any
 
 import typer
@@ -15,7 +16,9 @@ def compare(
     env: options.Env,
     agents: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="Names, run folders, module:Class. Default: all that suit."),
+        typer.Option(
+            metavar="A,B", help="Names, run folders, module:Class. Default: all that suit."
+        ),
     ] = None,
     episodes: options.Episodes = None,
     map: options.Map = None,
@@ -51,7 +54,9 @@ def print_comparison(world: World, rows: list[dict[str, Any]]) -> None:
         )
     columns["goal" if world.env == MAZE else "cleaned"] = lambda row: f"{row['success']:.1%}"
     columns["steps"] = lambda row: f"{row['steps']:.0f}"
-    columns["bumps"] = lambda row: f"{row['bumps']:.0f}" if row["bumps"] >= 10 else f"{row['bumps']:.1f}"
+    columns["bumps"] = lambda row: (
+        f"{row['bumps']:.0f}" if row["bumps"] >= 10 else f"{row['bumps']:.1f}"
+    )
     print(f"{world}: {first['episodes']:,} episodes, means ± 95% intervals\n")
     output.print_table(list(columns), ([cell(row) for cell in columns.values()] for row in rows))
     if "by_start" in first:
@@ -71,9 +76,10 @@ def describe_optimum(row: dict[str, Any], digits: int) -> str:
         return "Optimum: not known for this world."
     value = f"{row['optimum']:.{digits}f}"
     if row["optimum_kind"] == BOUND:
+        bound = math.ceil(row["optimum"] * 10**digits) / 10**digits
         return (
-            f"Optimum for an agent that sees everything: at most {value} (a proven bound); "
-            f"a real tour scores {row['best_tour']:.{digits}f}."
+            f"Optimum for an agent that sees everything: at most {bound:.{digits}f} "
+            f"(a proven bound); a real tour scores {row['best_tour']:.{digits}f}."
         )
     remark = UNLIMITED if row["optimum_kind"] == UNLIMITED else "exact"
     return f"Optimum for an agent that sees everything: {value} ({remark})."

@@ -1,5 +1,6 @@
 """`peas report`"""
 
+import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,10 @@ from peas.files import refuse_overwrite, strict_json, write_text
 
 
 def report(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the two files.")] = Path("report"),
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Default: report, or report-2 if that exists."),
+    ] = None,
     agents: Annotated[
         str | None, typer.Option(metavar="A,B", help="Run folders or module:Class to add.")
     ] = None,
@@ -30,6 +34,9 @@ def report(
     """
     from peas.report import Brief, answer_all, render
 
+    if out is None:
+        names = (Path(f"report-{n}" if n > 1 else "report") for n in itertools.count(1))
+        out = next(name for name in names if force or not name.exists())
     page, data = out / "index.html", out / "results.json"
     refuse_overwrite(force, page, data)
     brief = Brief(seed, episodes, options.names(agents) if agents else [], map or [])

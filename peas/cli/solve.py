@@ -81,7 +81,8 @@ def solve(
     if json:
         output.print_json(facts)
     else:
-        print(f"{picture}\n" if picture else "", end="\n" if picture else "")
+        if picture:
+            print(picture, end="\n\n")
         for name, value in facts.items():
             if name != "path":
                 print(f"{name.replace('_', ' '):13}{_readable(name, value)}")
@@ -140,6 +141,8 @@ def _search(env: Any, method: str, plot: Path | None) -> tuple[dict[str, Any], s
 def _readable(name: str, value: Any) -> str:
     if value is None or isinstance(value, bool):
         return {None: "the map has no start", True: "yes", False: "no"}[value]
+    if name == "error_bound":
+        return solutions.bound_as_text(value)
     if isinstance(value, float):
-        return format(value, {"error_bound": ".1e", "seconds": ".3f"}.get(name, ".7g"))
+        return f"{round(value, 3 if name == 'seconds' else 7):.15g}"
     return f"{value:,}" if isinstance(value, int) else value

@@ -14,7 +14,10 @@ def sweep(
     jobs: Annotated[
         int | None,
         typer.Option(
-            min=1, max=1024, metavar="N", help="Local workers. Default: a core each, or 1 without Dask."
+            min=1,
+            max=1024,
+            metavar="N",
+            help="Local workers. Default: a core each, or 1 without Dask.",
         ),
     ] = None,
     scheduler: Annotated[
@@ -55,7 +58,14 @@ def _print(summary: list[dict[str, Any]]) -> None:
         mean = output.plus_minus(row["mean"], row["ci95"], digits).removesuffix(" ± inf")
         bound = "≤ " if row.get("optimum_kind") == "upper bound" else ""
         optimum = f"{bound}{row['optimum']:.{digits}f}" if "optimum" in row else ""
-        return [row["world"], row["agent"], str(row["seeds"]), mean, optimum, f"{row['seconds']:.3g}"]
+        return [
+            row["world"],
+            row["agent"],
+            str(row["seeds"]),
+            mean,
+            optimum,
+            f"{row['seconds']:.3g}",
+        ]
 
     columns = ["world", "agent", "seeds", "mean over seeds", "optimum", "seconds"]
     output.print_table(columns, map(cells, summary), left=2)

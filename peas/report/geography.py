@@ -22,8 +22,8 @@ def answer(brief: Brief, track: Track) -> Section:
     gaps = {row["room"]: row["bayes_optimal"] - row["best_reflex"] for row in rows}
     falls_short, last = [room for room, gap in gaps.items() if gap > TIE], rows[-1]
     verdict = (
-        f"No. Even the best of all {last['tables']:,} tables falls short of the Bayes-optimal agent "
-        f"in rooms of {in_words(falls_short)} cells"
+        f"No. Even the best of all {last['tables']:,} tables falls short of the Bayes-optimal "
+        f"agent in rooms of {in_words(falls_short)} cells"
         if falls_short
         else "Yes, in each of these rooms the best table equals the Bayes-optimal agent"
     ) + f": in {last['room']}, {last['best_reflex']:.2f} against {last['bayes_optimal']:.2f}."
@@ -52,7 +52,9 @@ def answer(brief: Brief, track: Track) -> Section:
 def _measure(size: tuple[int, int], track: Track) -> dict[str, Any]:
     env, name = World(ROOM, {"size": size}).make(), "{} × {}".format(*size)
     world, tables = env.unwrapped.prior_model(), deterministic_tables(env.action_space.n)
-    scores = [expected_score(world, TableReflexAgent.for_env(env, table=t)) for t in track(tables, name)]
+    scores = [
+        expected_score(world, TableReflexAgent.for_env(env, table=t)) for t in track(tables, name)
+    ]
     best = int(np.argmax(np.round(scores, 9)))
     return {
         "room": name,

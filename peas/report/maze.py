@@ -1,5 +1,6 @@
 """Question 6: how the 4×3 maze's optimal policy changes with its numbers."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from gridcore import GridMap
 from gym_kuimaze import TEXTBOOK_MAP, Maze
 from peas import charts, solutions
 from peas.comparison import compare
-from peas.report.section import Brief, Picture, Section, Table, plus_minus
+from peas.report.section import Brief, Picture, Section, Table, in_words, plus_minus
 from peas.roster import suitable_agents
 from peas.scoring import Track
 from peas.worlds import MAZE, World
@@ -32,9 +33,9 @@ def answer(brief: Brief, track: Track) -> Section:
     verdict = (
         f"With the textbook's numbers the start is worth {solution.values[maze.start]:.4f}. That "
         "policy stays optimal for "
-        + ", ".join(f"a {TITLES[n]} of {r['from']:.4f} to {r['to']:.4f}" for n, r in holds.items())
-        + ", each changed alone. Over the ranges below, these give "
-        + ", ".join(str(len(found)) for found in regimes.values())
+        + in_words([f"a {TITLES[n]} of {r['from']:.4f} to {r['to']:.4f}" for n, r in holds.items()])
+        + ", each changed alone. Over the ranges below, they give "
+        + in_words([str(len(found)) for found in regimes.values()])
         + " different policies."
     )
     panels = charts.new_chart(7, 2.4, columns=len(RANGES), share_y=False)
@@ -63,7 +64,7 @@ def answer(brief: Brief, track: Track) -> Section:
             [[row["agent"], plus_minus(row, 3), f"{row['success']:.0%}"] for row in rows],
         ),
     ]
-    question = "How does the maze's optimal policy change with the cost of living, slip and discount?"
+    question = "How does the maze's best policy change with cost of living, slip and discount?"
     results = {"start_value": solution.values[maze.start], "regimes": regimes, "agents": rows}
     return Section(question, verdict, parts, results)
 
@@ -83,16 +84,20 @@ def _regimes(name: str) -> list[dict[str, Any]]:
 
     points = np.linspace(*RANGES[name], 25).tolist()
     edges = [points[0]]
-    for low, high in zip(points, points[1:], strict=False):
+    for low, high in itertools.pairwise(points):
         edges += _changes(policy, low, high, policy(low), policy(high))
     spans = zip(edges, [*edges[1:], points[-1]], strict=True)
     return [{"from": low, "to": high, "policy": policy((low + high) / 2)} for low, high in spans]
 
 
-def _changes(policy: Callable[[float], str], low: float, high: float, below: str, above: str) -> list[float]:
+def _changes(
+    policy: Callable[[float], str], low: float, high: float, below: str, above: str
+) -> list[float]:
     """By bisection."""
     middle = (low + high) / 2
     if below == above or high - low < 1e-6:
         return [middle] * (below != above)
     between = policy(middle)
-    return _changes(policy, low, middle, below, between) + _changes(policy, middle, high, between, above)
+    return _changes(policy, low, middle, below, between) + _changes(
+        policy, middle, high, between, above
+    )

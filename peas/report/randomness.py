@@ -4,29 +4,33 @@ from typing import Any
 
 import numpy as np
 
+from agents import NoOpAgent, RandomizedReflexAgent, ReflexAgent
 from agents.rational import best_randomized_table, best_table
-from agents.rational.reflex_tables import table_scores
+from agents.rational.reflex_tables import table_of, table_scores
+from gridcore.jit import Array
 from gym_vacuum import MEASURES
 from peas import charts, scoring
 from peas.report.geography import describe_table
 from peas.report.section import Brief, Picture, Section, Table, in_words, plus_minus, sign
-from peas.roster import make_agent
 from peas.worlds import ROOM, World
 
 FAMILIES = ("random", "rooms", "maze", "corridor")
-CLASSICS = ("noop", "reflex", "randomized-reflex")
+CLASSICS = (NoOpAgent, ReflexAgent, RandomizedReflexAgent)
 MAX_STEPS = 300  # the default for 10 × 10; it keeps the search in a user's large map short
 _TITLES = {"noop": "do nothing", "reflex": "reflex", "randomized-reflex": "randomized reflex"}
 _TITLES |= {"best-table": "best table", "best-randomized": "best randomized table"}
 
 
 def answer(brief: Brief, track: scoring.Track) -> Section:
-    rooms = {name: {"layout": name} for name in FAMILIES}
-    rooms |= {name: world.arguments for name, world in brief.rooms.items()}
+    rooms: dict[str, dict[str, Any]] = {name: {"layout": name} for name in FAMILIES}
+    rooms["1 × 2"] = {"layout": "open", "size": (1, 2)}
+    rooms |= {f"map {name}": world.arguments for name, world in brief.rooms.items()}
     cases = [(room, measure) for measure in MEASURES for room in rooms]
     rows = [
         {"layout": room, "measure": measure}
-        | _measure(World(ROOM, rooms[room] | {"performance": measure, "max_steps": MAX_STEPS}), brief)
+        | _measure(
+            World(ROOM, rooms[room] | {"performance": measure, "max_steps": MAX_STEPS}), brief
+        )
         for room, measure in track(cases, "reflex tables")
     ]
 
@@ -34,8 +38,11 @@ def answer(brief: Brief, track: scoring.Track) -> Section:
         """How many cases have such a difference, and which."""
         found = [row for row in rows if sign(row[key]) in signs]
         by_measure = {m: [r["layout"] for r in found if r["measure"] == m] for m in MEASURES}
-        named = {m: "all layouts" if len(l) == len(rooms) else in_words(l) for m, l in by_measure.items() if l}
-        return len(found), "; ".join(f"{layouts} under “{m}”" for m, layouts in named.items())
+        return len(found), "; ".join(
+            f"{'all layouts' if len(names) == len(rooms) else in_words(names)} under “{measure}”"
+            for measure, names in by_measure.items()
+            if names
+        )
 
     wins, _ = where("tuned_gain", (1,))
     n_ties, ties = where("tuned_gain", (0, -1))
@@ -44,15 +51,17 @@ def answer(brief: Brief, track: scoring.Track) -> Section:
     verdict = (
         f"{'Yes' if wins else 'Not here'}: the best randomized table beats the best deterministic "
         f"one in {wins} of {len(rows)} cases."
-        + f" It cannot be shown to in {ties}." * bool(n_ties)
-        + f" Merely moving at random does not beat the best table in {lost}." * bool(n_lost)
-        + f" It is even worse than doing nothing in {idle}." * bool(n_idle)
+        + f" It does not in: {ties}." * bool(n_ties)
+        + f" The plain randomized reflex agent does not in: {lost}." * bool(n_lost)
+        + f" It is even worse than doing nothing in: {idle}." * bool(n_idle)
     )
     parts: list[Any] = [
-        f"Rooms are 10 × 10 unless a map is named, and episodes last up to {MAX_STEPS} steps. The "
+        f"Rooms are 10 × 10 unless named otherwise, and episodes last up to {MAX_STEPS} steps. The "
         "best table is the best of all deterministic ones, and the best randomized table is the "
         "best that the cross-entropy method found. Both were chosen on other worlds than these.",
-        Picture.of_chart("What the best randomized table gains over the best deterministic one.", _chart(rows)),
+        Picture.of_chart(
+            "What the best randomized table gains over the best deterministic one.", _chart(rows)
+        ),
         Table(
             "Mean scores, and the paired gain of the best randomized table over the best table.",
             ["measure", "layout", *_TITLES.values(), "gain"],
@@ -74,13 +83,17 @@ def answer(brief: Brief, track: scoring.Track) -> Section:
     return Section(question, verdict, parts, {"cases": rows})
 
 
+def best_tables(world: World, brief: Brief) -> tuple[Array, Array]:
+    """The deterministic and the randomized one, chosen on worlds that are never scored."""
+    seeds = brief.choosing_seeds(1024)
+    table = best_table(world.make_vec, seeds)
+    rivals = [table, table_of(RandomizedReflexAgent.for_env(world.make()))]
+    return table, best_randomized_table(world.make_vec, seeds, rivals)
+
+
 def _measure(world: World, brief: Brief) -> dict[str, Any]:
-    env = world.make()
-    table = best_table(world.make_vec, brief.choosing_seeds(48))
-    randomized = best_randomized_table(world.make_vec, brief.choosing_seeds(256), table)
-    percepts = [[{"dirty": dirty, "bump": bump} for bump in (0, 1)] for dirty in (0, 1)]
-    classics: list[Any] = [make_agent(name, env) for name in CLASSICS]
-    tables = [[[agent.chances(p) for p in row] for row in percepts] for agent in classics]
+    env, (table, randomized) = world.make(), best_tables(world, brief)
+    tables = [table_of(agent.for_env(env)) for agent in CLASSICS]
     seeds = scoring.world_seeds(brief.episodes, brief.seed)
     found = table_scores(world.make_vec, np.array([*tables, table, randomized]), seeds)
     scores = dict(zip(_TITLES, found, strict=True))

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from agents.rational import TableReflexAgent, best_randomized_table, best_table, expected_score
+from agents.rational import TableReflexAgent, expected_score
 from peas import charts
 from peas.comparison import compare
 from peas.optimum import BOUND
+from peas.report.randomness import best_tables
 from peas.report.section import TIE, Brief, Picture, Section, Table, plus_minus, sign
 from peas.roster import make_agent, suitable_agents
 from peas.scoring import Track
@@ -18,8 +19,7 @@ RIVAL = "best randomized table"
 def answer(brief: Brief, track: Track) -> Section:
     world = World(ROOM, {})
     env = world.make()
-    table = best_table(world.make_vec, brief.choosing_seeds(48))
-    randomized = best_randomized_table(world.make_vec, brief.choosing_seeds(256), table)
+    table, randomized = best_tables(world, brief)
     agents = suitable_agents(env) | {
         "best table": TableReflexAgent.for_env(env, table=table),
         RIVAL: TableReflexAgent.for_env(env, table=randomized),
@@ -46,12 +46,20 @@ def answer(brief: Brief, track: Track) -> Section:
     tour = own.get("best_tour", own["optimum"])
     parts: list[Any] = [
         f"The world is Vacuum2D-v0 with its defaults. The clairvoyant optimum lies between "
-        f"{tour:.1f}, the mean of real tours, and {own['optimum']:.1f}, a proven upper bound. No "
-        "agent with these sensors can reach it, for it must search for the dirt.",
+        f"{tour:.1f}, the mean of real tours, and {own['optimum']:.1f}, a proven upper bound. That "
+        "agent is told where the dirt is; the others must search for it.",
         Picture.of_chart("Scores beside the clairvoyant optimum.", axes),
         Table(
             "The difference from the model-based agent is paired, world by world.",
-            ["agent", "score", "less model-based", f"regret {at_most}", "all clean", "steps", "bumps"],
+            [
+                "agent",
+                "score",
+                "less model-based",
+                f"regret {at_most}",
+                "all clean",
+                "steps",
+                "bumps",
+            ],
             [
                 [
                     row["agent"],

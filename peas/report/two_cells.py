@@ -26,22 +26,25 @@ def answer(brief: Brief, track: scoring.Track) -> Section:
 
     best = exact["optimal"]
     kinds = [name for name in best if name != "mean"]
-    trials, lucky = [], []
-    for k, (seed, options) in enumerate(scoring.starts(env, max(brief.episodes, TRIALS), brief.seed)):
+    trials: list[dict[str, Any]] = []
+    lucky = []
+    for k, (seed, options) in enumerate(
+        scoring.starts(env, max(brief.episodes, TRIALS), brief.seed)
+    ):
         kind = kinds[k % len(kinds)]
         scores = {n: run_episode(env, agents[n], seed, options).score for n in ("reflex", "random")}
         lucky.append(scores["random"] >= best[kind] - TIE)
         if k < TRIALS:
-            trials.append({"cell": "AB"[options["start"][1]], "start": kind} | scores)  # type: ignore[index]
+            trials.append({"cell": "AB"[k // len(kinds) % 2], "start": kind} | scores)
     luck = scoring.interval(100.0 * np.array(lucky))
 
     reflex, random = exact["reflex"]["mean"], exact["random"]["mean"]
     rational = reflex >= best["mean"] - TIE
     keep_up = [n for n, s in lifetime.items() if s >= lifetime["optimal"] - TIE and n != "optimal"]
     verdict = (
-        f"The reflex agent is {'' if rational else 'not '}rational: it expects {reflex:.2f}, and the "
-        f"best possible is {best['mean']:.2f}. Over a fixed lifetime with a cost for moving, it "
-        f"{'still is' if 'reflex' in keep_up else 'is not'}: {lifetime['reflex']:.1f} against "
+        f"The reflex agent is {'' if rational else 'not '}rational: it expects {reflex:.2f}, and "
+        f"the best possible is {best['mean']:.2f}. Over a fixed lifetime with a cost for moving, "
+        f"it {'still is' if 'reflex' in keep_up else 'is not'}: {lifetime['reflex']:.1f} against "
         f"{lifetime['optimal']:.1f}, which {in_words(keep_up)} reach. The random agent hits the "
         f"best score in {luck['mean']:.0f}% of its episodes, but rationality is about expectation: "
         f"at {random:.2f} it is {'' if random >= best['mean'] - TIE else 'not '}rational."
@@ -70,7 +73,17 @@ def answer(brief: Brief, track: scoring.Track) -> Section:
                 [str(k), t["cell"], t["start"], f"{t['reflex']:g}", f"{t['random']:g}"]
                 for k, t in enumerate(trials, start=1)
             ]
-            + [["mean", "", "", *(plus_minus(scoring.interval([t[n] for t in trials])) for n in ("reflex", "random"))]],
+            + [
+                [
+                    "mean",
+                    "",
+                    "",
+                    *(
+                        plus_minus(scoring.interval([t[n] for t in trials]))
+                        for n in ("reflex", "random")
+                    ),
+                ]
+            ],
             names=3,
         ),
         Table(

@@ -49,10 +49,10 @@ def _distributed(jobs: Iterator[Job], client: Any) -> Results:
             return
         future = next(finished)
         try:
-            result = future.result()
+            row, files = future.result()
         except KilledWorker as error:  # it has been tried on several workers, and each died
-            result = failure(error), {}
-        yield running.pop(future), *result
+            row, files = failure(error), {}
+        yield running.pop(future), row, files
         future.release()
 
 

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-
 from agents.learning.learner import new_learner
 from agents.learning.settings import DEEP, Settings
 from agents.planning import solve

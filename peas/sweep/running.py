@@ -44,6 +44,9 @@ def run_sweep(
                         outcome.failed += 1
                         words = f"{job.task.name} on {job.world}: {row['error']}"
                         outcome.first_failure = outcome.first_failure or words
-                    report(outcome.kept + outcome.ran, f"· {outcome.failed} failed" * bool(outcome.failed))
+                    report(
+                        outcome.kept + outcome.ran,
+                        f"· {outcome.failed} failed" * bool(outcome.failed),
+                    )
         outcome.summary = tables.write_all(folder, lambda: filter(None, map(store.get, study)))
     return outcome

@@ -30,20 +30,24 @@ class Store:
         database = self._database
         database.execute("CREATE TEMP TABLE wanted (key TEXT PRIMARY KEY)")
         with database:
-            database.executemany("INSERT OR IGNORE INTO wanted VALUES (?)", ((j.key,) for j in jobs))
+            database.executemany(
+                "INSERT OR IGNORE INTO wanted VALUES (?)", ((j.key,) for j in jobs)
+            )
         count, example = database.execute(
             "SELECT count(*), min(row) FROM results WHERE NOT failed AND key NOT IN wanted"
         ).fetchone()
         if count:
             row = json.loads(example)
             raise ValueError(
-                f"{self.folder} holds {count:,} results of another study, such as {row['agent']} on "
-                f"{row['env']} with seed {row['seed']}: the study, a map or an agent has changed. "
-                "Choose another --out"
+                f"{self.folder} holds {count:,} results of another study, such as {row['agent']} "
+                f"on {row['env']} with seed {row['seed']}: the study, a map or an agent has "
+                "changed. Choose another --out"
             )
 
     def get(self, job: Job) -> Row | None:
-        found = self._database.execute("SELECT row FROM results WHERE key = ?", [job.key]).fetchone()
+        found = self._database.execute(
+            "SELECT row FROM results WHERE key = ?", [job.key]
+        ).fetchone()
         return found and json.loads(found[0]) | job.names
 
     def is_done(self, job: Job) -> bool:
@@ -72,7 +76,7 @@ def open_store(folder: Path) -> Iterator[Store]:
         try:
             with closing(sqlite3.connect(path)) as database:
                 yield Store(folder, database)
-        except sqlite3.Error as error:
-            remedy = "; free some space and run again" if "disk" in str(error) else ""
-            remedy = "" if "malformed" in str(error) else remedy
+        except sqlite3.DatabaseError as error:
+            full = (error.sqlite_errorcode & 0xFF) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+            remedy = ". Stored results are safe: check the free space, and run again" * full
             raise ValueError(f"{path}: {error}{remedy}") from error

@@ -18,8 +18,8 @@ from peas.worlds import MAZE, World
 FORMAT = 1
 MAX_JOBS, MAX_WORLDS = 1_000_000, 10_000
 # Each of these can stand at the top, for all envs, or in one env's table.
-_SHARED = ("agents", "train", "planners", "maps", "set", "vary", "episodes")
-_SHARED += ("gamma", "tol", "time_limit")  # type: ignore[assignment]
+_PLANNER_TERMS = ("gamma", "tol", "time_limit")
+_SHARED = ("agents", "train", "planners", "maps", "set", "vary", "episodes", *_PLANNER_TERMS)
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,13 @@ def _seeds(given: Any) -> Sequence[int]:
 
 def _worlds(table: dict[str, Any], folder: Path, room_for: int) -> Iterator[World]:
     varied = {name: _list(f"vary.{name}", values) for name, values in table["vary"].items()}
-    maps = [_text("a map", name) for name in _list("maps", table.get("maps", []))] or [None]
+    maps: list[Any] = [_text("a map", name) for name in _list("maps", table.get("maps", []))]
+    maps = maps or [None]
     for name, values in varied.items():
         if name in table["set"] or not values:
-            raise ValueError(f"{name} is both set and varied" if values else f"vary.{name} is empty")
+            raise ValueError(
+                f"{name} is both set and varied" if values else f"vary.{name} is empty"
+            )
     if len(maps) * math.prod(map(len, varied.values())) > room_for:
         raise ValueError(f"it has more than {MAX_WORLDS:,} worlds")
     for map_name, *values in itertools.product(maps, *varied.values()):
@@ -107,7 +110,7 @@ def _tasks(table: dict[str, Any], world: World, folder: Path) -> list[Task]:
         tasks.append(TrainTask.checked(changes, world, episodes))
     if tasks:
         env.reset(seed=0)
-    terms = {name: table[name] for name in ("gamma", "tol", "time_limit") if name in table}
+    terms = {name: table[name] for name in _PLANNER_TERMS if name in table}
     if terms and not table.get("planners"):
         raise ValueError(f"{', '.join(terms)} would apply to planners, and there are none")
     for method in _list("planners", table.get("planners", [])) if world.env == MAZE else []:

@@ -16,8 +16,8 @@ from peas.sweep.jobs import Row
 
 _WORLD = ("env", "map", "arguments")
 _SCORE = ("mean", "ci95", "optimum", "optimum_kind", "regret")
-RESULTS = (*_WORLD, "kind", "agent", "seed", *_SCORE, "episodes", "success", "steps", "bumps")
-RESULTS += ("seconds", "value_error", "backups", "peak_mb", "run", "error")  # type: ignore[assignment]
+_DETAILS = ("episodes", "success", "steps", "bumps", "seconds", "value_error", "backups", "peak_mb")
+RESULTS = (*_WORLD, "kind", "agent", "seed", *_SCORE, *_DETAILS, "run", "error")
 SUMMARY = (*_WORLD, "kind", "agent", "seeds", *_SCORE, "seconds")
 MAX_PLOTTED = 80  # lines
 

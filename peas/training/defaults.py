@@ -30,7 +30,9 @@ _BY_LEARNER: dict[tuple[str, str], dict[str, Any]] = {
     (ROOM, "recurrent-ppo"): dict(steps=1_500_000, envs=128, width=64),
 }
 _WITH_MEMORY: dict[str, Any] = dict(width=128, gae_lambda=0.8)
-_PPO_WITH_MEMORY: dict[str, Any] = dict(steps=8_000_000, batch=1024, gamma=0.985, learning_rate=2e-3)
+_PPO_WITH_MEMORY: dict[str, Any] = dict(
+    steps=8_000_000, batch=1024, gamma=0.985, learning_rate=2e-3
+)
 
 
 def tuned_settings(world: World, changes: Mapping[str, Any]) -> Settings:

@@ -68,7 +68,11 @@ def _learn(
                 log(learner.steps, mean)
                 scores, last_point, words = [], learner.steps, f"· score {mean:.4g}"
             if done or now - last_saved >= CHECKPOINT_SECONDS:
-                saved.state, saved.steps, saved.seconds = learner.state(), learner.steps, now - began
+                saved.state, saved.steps, saved.seconds = (
+                    learner.state(),
+                    learner.steps,
+                    now - began,
+                )
                 if not all(np.isfinite(array).all() for array in saved.state.values()):
                     raise ValueError("training has diverged; try a lower learning_rate")
                 saved.write(folder)

@@ -71,7 +71,7 @@ class Checkpoint:
         arrays: dict[str, Any] = {"format": FORMAT, "steps": self.steps, "seconds": self.seconds}
         arrays["curve"] = np.reshape(self.curve, (-1, len(CURVE)))
         with replacing(folder / CHECKPOINT) as file:
-            np.savez(file, **arrays | self.state)
+            np.savez(file, allow_pickle=False, **arrays | self.state)
 
     @classmethod
     def read(cls, folder: Path) -> "Checkpoint":

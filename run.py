@@ -1,0 +1,51 @@
+#!/usr/bin/env python3
+"""Run peas-gym from a checkout, first setting up `.venv` with whatever the job needs.
+
+python3 run.py report      any `peas` command
+python3 run.py test        the tests; further arguments go to pytest
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+EXTRAS = {"test": "[dev]", "train": "[rl]", "sweep": "[cluster]"}
+
+
+def set_up(extra: str) -> None:
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()[:12]
+    if any((VENV / f"installed-{digest}{done}").exists() for done in (extra, "[dev]")):
+        return
+    print(f"Installing peas-gym{extra} into {VENV} ...", file=sys.stderr)
+    if not any(PYTHON.parent.glob("pip*")):
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extra}"]
+    if subprocess.call(install, cwd=ROOT, stdout=sys.stderr):
+        sys.exit("The installation failed; pip's message is above.")
+    for done in {"", extra}:
+        (VENV / f"installed-{digest}{done}").touch()
+
+
+def main(arguments: list) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this script is run by any Python
+        sys.exit(f"peas-gym needs Python 3.11 or newer; this is {sys.version.split()[0]}.")
+    job = arguments[0] if arguments else ""
+    set_up(EXTRAS.get(job, ""))
+    command = [str(PYTHON), "-m", "peas", *arguments]
+    if job == "test":
+        os.chdir(ROOT)
+        workers = min(4, os.cpu_count() or 1)
+        command = [str(PYTHON), "-m", "pytest", f"--numprocesses={workers}", *arguments[1:]]
+    if os.name == "nt":
+        sys.exit(subprocess.call(command))
+    os.execv(command[0], command)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
