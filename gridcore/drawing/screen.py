@@ -146,8 +146,9 @@ class Pauses:
         self._to_skip = 0
 
     def pause(self) -> None:
-        if not self.due:
-            self._to_skip = max(0, self._to_skip - 1)
+        if self._to_skip > 0:
+            self._to_skip -= 1
+            return
         while self.due:
             key = self.screen.key(self.PATIENCE)
             has_terminal = sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()

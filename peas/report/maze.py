@@ -59,7 +59,7 @@ def answer(brief: Brief, track: Track) -> Section:
             for name, found in regimes.items()
         ),
         Table(
-            f"Sampled scores in the textbook's maze, where the optimum is {rows[0]['optimum']:.4f}.",
+            f"Sampled scores in the textbook's maze. The optimum is {rows[0]['optimum']:.4f}.",
             ["agent", "score", "goal reached"],
             [[row["agent"], plus_minus(row, 3), f"{row['success']:.0%}"] for row in rows],
         ),

@@ -1,0 +1,158 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import seeds
+
+from agents import Unsuitable
+from agents.learning import Memory, StateNumber, VectorMemory, VectorStateNumber
+from agents.learning.learner import new_learner, trained_agent, world_seed
+from agents.learning.settings import ALGORITHMS, TABULAR, Settings
+from agents.planning import evaluate_policy
+from agents.rational import expected_score
+from peas import scoring
+from peas.training import tuned_settings
+from peas.worlds import ENVS, World
+
+ROOM = {"size": (3, 4), "max_steps": 9}
+
+
+def trained(world, **changes):
+    settings = tuned_settings(world, changes)
+    learner = new_learner(world.make_vec, settings, seed=0)
+    while learner.steps < settings.steps:
+        learner.learn()
+    return trained_agent(world.make(), settings, learner.state())
+
+
+@given(st.sampled_from([(5, 5), (1, 60), (60, 2)]), seeds)
+def test_the_memory_holds_just_what_was_visited_and_bumped(size, seed):
+    arguments = {"layout": "open" if 60 in size else "random", "size": size, "max_steps": 999}
+    env = Memory(gym.make("Vacuum2D-v0", dirt_return=1e-9, **arguments))
+    env.reset(seed=seed)
+    rng, steps = np.random.default_rng(seed), [(-1, 0), (0, 1), (1, 0), (0, -1)]
+    here = env.unwrapped.room().position
+    visited, walls = {here}, set()
+    for action in rng.choice(6, 150, p=rng.dirichlet([0.5] * 6)):
+        seen = env.step(action)[0]
+        if seen["bump"]:
+            walls.add(tuple(np.add(here, steps[action])))
+        visited.add(here := env.unwrapped.room().position)
+    frontier = {(r + dr, c + dc) for r, c in visited for dr, dc in steps} - visited - walls
+    for plane, cells in zip(seen["memory"], (visited, walls, frontier), strict=True):
+        offsets = {(r - here[0] + 3, c - here[1] + 3) for r, c in cells}
+        assert set(map(tuple, np.argwhere(plane))) == offsets & set(np.ndindex(7, 7))
+    blocks = {((r - here[0] + 10) // 3, (c - here[1] + 10) // 3) for r, c in frontier}
+    assert set(map(tuple, np.argwhere(seen["memory_far"]))) == blocks & set(np.ndindex(7, 7))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    ("single", "vector", "name", "arguments"),
+    [
+        (Memory, VectorMemory, "Vacuum2D-v0", ROOM),
+        (StateNumber, VectorStateNumber, "Vacuum2D-v0", ROOM | {"sensors": ["location", "walls"]}),
+        (StateNumber, VectorStateNumber, "KuiMaze-v0", {"max_steps": 9}),
+    ],
+)
+def test_vector_wrappers_match_single_ones(mode, single, vector, name, arguments):
+    native = vector(gym.make_vec(name, 4, autoreset_mode=mode, **arguments))
+    sync = gym.make_vec(name, 4, "sync", {"autoreset_mode": mode}, [single], **arguments)
+    np.testing.assert_equal(native.reset(seed=0)[0], sync.reset(seed=0)[0])
+    for actions in np.random.default_rng(0).integers(native.single_action_space.n, size=(40, 4)):
+        ours, theirs = native.step(actions), sync.step(actions)
+        assert ours[0] in native.observation_space
+        np.testing.assert_equal(ours[:4], theirs[:4])
+        np.testing.assert_equal(*(list(step[4].get("final_obs", [])) for step in (ours, theirs)))
+        if mode is AutoresetMode.DISABLED and (ended := ours[2] | ours[3]).any():
+            np.testing.assert_equal(
+                *(e.reset(options={"reset_mask": ended})[0] for e in (native, sync))
+            )
+
+
+def test_state_numbers_follow_get_states():
+    env = StateNumber(gym.make("KuiMaze-v0"))
+    cells = env.unwrapped.get_states()
+    assert [env.reset(options={"start": cell})[0] for cell in cells] == list(range(11))
+
+
+def test_wrappers_refuse_worlds_that_they_do_not_suit():
+    with pytest.raises(Unsuitable, match="bump"):
+        Memory(gym.make("KuiMaze-v0"))
+    with pytest.raises(Unsuitable, match="table cannot hold"):
+        StateNumber(gym.make("Vacuum2D-v0", sensors=["map"]))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_the_adapter_matches_dummy_vec_env_with_monitors(mode):
+    from stable_baselines3.common.env_util import make_vec_env
+
+    from agents.learning.vec_env import SB3VecEnv
+
+    arguments = {"size": (1, 2), "max_steps": 6}
+    ours = SB3VecEnv(gym.make_vec("Vacuum2D-v0", 4, autoreset_mode=mode, **arguments))
+    theirs = make_vec_env(lambda: gym.make("Vacuum2D-v0", **arguments), 4)
+    ours.seed(7), theirs.seed(7)
+    np.testing.assert_equal(ours.reset(), theirs.reset())
+    truncations = set()
+    for actions in np.random.default_rng(0).integers(6, size=(80, 4)):
+        (*own, own_infos), (*other, other_infos) = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(own, other)
+        for i in np.flatnonzero(own[2]):
+            del own_infos[i]["episode"]["t"], other_infos[i]["episode"]["t"]
+            assert own_infos[i] == other_infos[i]
+            truncations.add(own_infos[i]["TimeLimit.truncated"])
+    assert truncations == {True, False}
+
+
+@pytest.mark.parametrize("name", ENVS)
+@pytest.mark.parametrize("algo", ["PPO", "A2C", "DQN"])
+def test_plain_stable_baselines_trains_on_every_id(name, algo):
+    import stable_baselines3
+
+    env = gym.make(name)
+    short = {"n_steps": 64} if algo == "PPO" else {}
+    model = getattr(stable_baselines3, algo)("MultiInputPolicy", env, seed=0, **short).learn(128)
+    action, _ = model.predict(env.reset(seed=0)[0])
+    assert type(env.step(action)[1]) is float
+
+
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_every_learner_reaches_the_optimum_in_two_cells(algo):
+    world = World("VacuumTrivial-v0", {})
+    score = expected_score(world.make().unwrapped.prior_model(), trained(world, algo=algo))
+    assert score == pytest.approx(38 / 3)
+
+
+@pytest.mark.parametrize("algo", TABULAR)
+def test_tabular_learners_solve_the_textbooks_maze(algo):
+    world = World("KuiMaze-v0", {})
+    agent, maze = trained(world, algo=algo, steps=1_000_000), world.make().unwrapped.maze
+    policy = [agent.chances({"position": cell}) for cell in maze.positions]
+    assert evaluate_policy(maze, policy)[maze.start] > 0.7053 - 0.02
+
+
+def test_tabular_learners_look_ahead_at_truncation_but_not_at_termination():
+    # Each episode is one step long. Were that an end, every value would be -0.04.
+    world = World("KuiMaze-v0", {"map": "S\n", "max_steps": 1})
+    learner = new_learner(world.make_vec, Settings(gamma=0.5, learning_rate=0.5), seed=0)
+    for _ in range(10):
+        learner.learn()
+    assert learner.q == pytest.approx(-0.04 / (1 - 0.5))
+
+
+def test_memory_beats_no_memory():
+    from agents import run_episode
+
+    world = World("Vacuum2D-v0", {"size": [5, 5]})
+    agent = trained(world, algo="ppo", memory=True, steps=200_000, envs=64)
+    # The best memoryless table found scores about 25 here, and the model-based agent 65.
+    assert np.mean([run_episode(world.make(), agent, seed).score for seed in range(100)]) > 45
+
+
+@given(seeds, seeds)
+def test_training_never_meets_a_scored_world(seed, steps):
+    last_scored = scoring.world_seeds(scoring.MAX_EPISODES, scoring.MAX_SEED)[-1]
+    assert last_scored < world_seed(seed, steps) < 2**64 - 2**16

@@ -1,0 +1,55 @@
+import contextlib
+import io
+import json
+import os
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from peas.cli import main
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"  # no test opens a window on the user's desktop
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("EXAMPLES", "60")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty current folder, from which modules can be imported afresh."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield tmp_path
+    for module in tmp_path.glob("*.py"):
+        sys.modules.pop(module.stem, None)
+
+
+@pytest.fixture
+def peas(folder):
+    """Runs the command line in this process: `peas("solve --json").json`."""
+
+    def run(line, *more, status=0):
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            pytest.raises(SystemExit) as stop,
+        ):
+            main([*line.split(), *map(str, more)])
+        result = SimpleNamespace(out=out.getvalue(), err=err.getvalue())
+        assert stop.value.code == status, result.err
+        if status == 2:
+            assert result.out == "" and result.err.count("\n") == 1
+        elif "--json" in line:
+            result.json = json.loads(result.out, parse_constant=pytest.fail)
+        return result
+
+    return run

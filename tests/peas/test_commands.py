@@ -1,0 +1,222 @@
+import csv
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from PIL import Image
+
+import peas as product
+from peas import playing
+from peas.cli import options
+from peas.scoring import interval
+
+COMMANDS = ["list", "compare", "solve", "bench", "play", "train", "report", "sweep"]
+SUCKER = """
+class Sucker:
+    def __init__(self, action_names):
+        self.suck = action_names.index("Suck")
+    def reset(self, seed): print("chatter")
+    def act(self, observation): return self.suck
+"""
+PLANNERS = """
+import numpy as np
+def zeros(mdp, gamma): return np.zeros(mdp.n_states)
+def stuck(mdp, gamma):
+    while True: pass
+def broken(mdp, gamma): raise RuntimeError("no idea")
+"""
+
+
+def by(key, rows):
+    return {row[key]: row for row in rows}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(peas, command):
+    assert f"Example: peas {command}" in peas(f"{command} --help").out
+
+
+def test_list(peas):
+    listed = peas("list --json").json
+    assert (
+        len(listed["envs"]) == 3 and "reflex" in listed["agents"] and "auto" in listed["planners"]
+    )
+    assert "model-based" in peas("list").out
+
+
+def test_compare_in_two_cells(peas):
+    rows = by("agent", peas("compare VacuumTrivial-v0 --json --episodes 120").json)
+    reflex, random = rows["reflex"], rows["random"]
+    assert len(rows) == 7
+    assert [score["mean"] for score in reflex["by_start"].values()] == [19, 10, 9]
+    assert reflex["mean"] == reflex["optimum"] == pytest.approx(38 / 3) and reflex["regret"] == 0
+    assert abs(random["mean"] - 22 / 3) < 1.5 * random["ci95"]
+    assert reflex["versus"]["random"]["mean"] == pytest.approx(reflex["mean"] - random["mean"])
+    assert gym.spec("VacuumTrivial-v0").reward_threshold == int(0.95 * reflex["optimum"])
+
+
+def test_compare_in_the_maze(peas):
+    rows = by("agent", peas("compare KuiMaze-v0 --json").json)
+    assert list(rows) == ["random", "optimal"]
+    assert abs(rows["optimal"]["regret"]) < 1.5 * rows["optimal"]["ci95"]
+    assert gym.spec("KuiMaze-v0").reward_threshold == int(95 * rows["random"]["optimum"]) / 100
+    assert "0.7053 (exact)" in peas("compare KuiMaze-v0").out
+
+
+def test_the_optimum_obeys_the_step_limit():
+    for limit in ({"max_steps": 3}, {"max_episode_steps": 3}):
+        env = gym.make("KuiMaze-v0", map="S....G", **limit)
+        assert product.compare(env, ["optimal"], 5)[0]["optimum"] == pytest.approx(-0.12)
+    walled_off = product.compare(gym.make("KuiMaze-v0", map="S#G"), ["optimal"], 5)[0]
+    assert walled_off["optimum"] == pytest.approx(-0.04 * 200) == walled_off["mean"]
+
+
+def test_a_bound_is_called_a_bound_and_an_unknown_optimum_is_left_out(peas):
+    line = "compare Vacuum2D-v0 --agents model-based --episodes 20"
+    assert "a proven bound" in peas(line).out and "regret at most" in peas(line).out
+    (row,) = peas(f"{line} --json").json
+    assert row["optimum_kind"] == "upper bound" and row["mean"] < row["best_tour"] < row["optimum"]
+    assert peas(f"{line} --json").json == [row] != peas(f"{line} --json --seed 1").json
+    assert "optimum" not in peas(f"{line} --json --set dirt_return=0.01").json[0]
+
+
+def test_the_users_agent_and_map(peas):
+    Path("mine.py").write_text(SUCKER)
+    Path("[red]room.txt").write_text("*\n")
+    line = "compare Vacuum2D-v0 --agents mine:Sucker --map [red]room.txt --episodes 1"
+    (row,) = peas(f"{line} --json").json
+    assert (row["mean"], row["ci95"]) == (10, "inf")
+    assert "[red]room.txt" in peas(line).out
+
+
+def test_the_interval_is_students():
+    assert interval([1, 2, 3]) == {"mean": 2, "ci95": pytest.approx(4.3027 / 3**0.5, abs=1e-4)}
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *((size, [8, 12]) for size in ("8,12", "(8, 12)", "[8,12]", "8x12")),
+        ("dirty:0.1,view:3", ["dirty:0.1", "view:3"]),
+        ("('dirty',)", ["dirty"]),
+        ("[(0,1),(2,3)]", [[0, 1], [2, 3]]),
+        ("{'slip': 1e-1, lifetime: True}", {"slip": 0.1, "lifetime": True}),
+        ("#S.G", "#S.G"),
+    ],
+)
+def test_values_as_users_type_them(typed, meant):
+    assert options.assignments([f"a={typed}", f"b.c={typed}"]) == {"a": meant, "b": {"c": meant}}
+
+
+def test_solve_prints_saves_and_draws(peas):
+    assert "↑ ← ← ←     0.7053" in peas("solve").out
+    result = peas("solve --json --save v.npz --plot v.png").json
+    assert result["states"] == 11 and result["converged"]
+    stored = np.load("v.npz")
+    assert stored["values"][7] == result["start_value"] and stored["format"] == 1
+    assert Image.open("v.png").width > 900
+    peas("solve --save v.csv")
+    row = list(csv.DictReader(Path("v.csv").read_text().splitlines()))[6]
+    assert (row["row"], row["column"], float(row["value"])) == ("1", "3", -1)
+
+
+def test_solve_marks_a_map_and_searches(peas):
+    Path("m.map").write_text("type octile\nheight 1\nwidth 5\nmap\n...@.\n")
+    Path("m.scen").write_text("version 1\n0 m.map 5 1 0 0 2 0 2\n0 m.map 5 1 4 0 2 0 2\n")
+    assert peas("solve m.map --start 0,0 --goal 0,2 --method astar --json").json["cost"] == 2
+    for line in ("solve m.map --scen m.scen", "solve m.scen"):
+        assert peas(f"{line} --json").json["start_value"] == pytest.approx(0.9)
+        assert peas(f"{line} --problem 1 --json").json["start_value"] == "-inf"
+
+
+def test_solve_fails_if_it_cannot_prove_its_answer(peas):
+    assert peas("solve --tol 1e-30 --json", status=1).json["converged"] is False
+
+
+def test_bench_enters_users_planners_and_survives_them(peas):
+    Path("mine.py").write_text(PLANNERS)
+    line = "bench open:1x5 --methods vi,mine:zeros,mine:stuck,mine:broken --time-limit 1 --json"
+    rows = by("method", peas(line, status=1).json)
+    assert rows["value-iteration"]["error"] < 1e-6 and rows["value-iteration"]["backups"] > 0
+    assert rows["mine:zeros"]["error"] == pytest.approx(1)  # the goal's value
+    assert rows["mine:stuck"]["status"] == "over 1 s"
+    assert rows["mine:broken"]["status"] == "failed: RuntimeError: no idea"
+
+
+def test_play_records_the_episode_that_compare_scores(peas):
+    result = peas("play Vacuum2D-v0 --set size=3,3 --agent model-based --record r.gif --json").json
+    (row,) = peas(
+        "compare Vacuum2D-v0 --set size=3,3 --agents model-based --episodes 1 --json"
+    ).json
+    assert result["score"] == row["mean"]
+    assert Image.open("r.gif").n_frames == result["steps"] + 1
+
+
+class Keyboard:
+    takes_keys = True
+
+    def __init__(self, keys):
+        self.keys, self.shown = keys.split(), 0
+
+    def show(self, frame):
+        self.shown += 1
+
+    def key(self, seconds):
+        return self.keys.pop(0)
+
+    def close(self):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("more", "keys", "score", "steps"),
+    [
+        ("", "x up right space q", 8, 3),
+        ("--record r.gif", "right right q", -2, 2),
+        ("--agent reflex", "space x n n q", 9, 2),
+    ],
+)
+def test_play_by_keyboard(peas, monkeypatch, more, keys, score, steps):
+    monkeypatch.setattr("gridcore.drawing.open_screen", lambda title: Keyboard(keys))
+    result = peas(f"play Vacuum2D-v0 --map S*. --json {more}").json
+    assert (result["score"], result["steps"]) == (score, steps)
+
+
+def test_a_long_episode_is_thinned(peas, monkeypatch):
+    monkeypatch.setattr(playing, "MAX_FRAMES", 10)
+    peas("play VacuumTrivial-v0 --agent noop --record r.gif")
+    assert Image.open("r.gif").n_frames == 11
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compare Vacuum2d", "did you mean 'Vacuum2D-v0'"),
+        ("compare os:Env-v0", "unknown env"),
+        ("compare Vacuum2D-v0 --agents reflx", "did you mean 'reflex'"),
+        ("compare Vacuum2D-v0 --agents table-driven", "does not suit"),
+        ("compare Vacuum2D-v0 --agents optimal", "at most 9 cells"),
+        ("compare Vacuum2D-v0 --agents nowhere:Agent", "cannot load"),
+        ("compare Vacuum2D-v0 --agents collections:Counter", "is no agent"),
+        ("compare Vacuum2D-v0 --episodes 0", "--episodes"),
+        ("compare Vacuum2D-v0 --set size", "name=value"),
+        ("compare Vacuum2D-v0 --set dirt=1 --set dirt=2", "twice"),
+        ("compare Vacuum2D-v0 --set render_mode=human", "unknown argument"),
+        ("compare VacuumTrivial-v0 --map rooms", "takes no map"),
+        ("compare KuiMaze-v0 --map missing.png", "missing.png"),
+        ("solve S..", "no goal"),
+        ("solve --gamma 2", "gamma"),
+        ("solve --set rewards.normal=1", "for ever"),
+        ("solve --plot kept.png", "exists"),
+        ("solve --watch", "needs a display"),
+        ("play KuiMaze-v0", "needs a display"),
+        ("play KuiMaze-v0 --record kept.png", ".gif"),
+        ("bench --methods best", "unknown method"),
+        ("fly", "No such command"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(peas, line, message):
+    Path("kept.png").write_text("mine")
+    assert message in peas(line, status=2).err
+    assert Path("kept.png").read_text() == "mine"

@@ -1,0 +1,75 @@
+"""The code in the README, the manual and the notebooks runs."""
+
+import doctest
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+import typer
+from nbclient import NotebookClient
+
+from peas.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def pages_with(*languages):
+    found = [page for page in PAGES if any(blocks(page, language) for language in languages)]
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
+
+
+@pages_with("python", "sh")
+def test_programs_and_commands_run(page, peas):
+    """A block that begins `# name.py` or `# name.toml` is that file. `console` blocks are slow."""
+    program = ""
+    for code in blocks(page, "(?:python|toml)"):
+        if name := re.match(r"# (\w+\.(py|toml))\n", code):
+            Path(name[1]).write_text(code, encoding="utf-8")
+        else:
+            program += code
+    for line in "".join(blocks(page, "sh")).splitlines():
+        peas("", *shlex.split(line, comments=True)[1:])
+    Path("page_program.py").write_text(program, encoding="utf-8")
+    subprocess.run([sys.executable, "page_program.py"], check=True)
+
+
+@pages_with("console")
+def test_the_slow_commands_parse(page):
+    commands = typer.main.get_command(app).commands
+    for line in re.findall(
+        r"^(?:peas|python3 run.py) (.*)", "".join(blocks(page, "console")), re.M
+    ):
+        name, *arguments = shlex.split(line, comments=True)
+        if name != "test":
+            assert commands[name].make_context(name, arguments).args == []
+
+
+@pages_with("pycon")
+def test_sessions_print_what_they_show(page):
+    test = doctest.DocTestParser().get_doctest(
+        "".join(blocks(page, "pycon")), {}, page.name, None, 0
+    )
+    assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test).failed == 0
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+def test_a_notebook_runs_and_shows_a_picture(path, folder):
+    notebook = NotebookClient(nbformat.read(path, as_version=4), timeout=300).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
