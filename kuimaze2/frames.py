@@ -82,7 +82,7 @@ def search_frame(
 
 def _on_map(grid: GridMap, state: Any) -> bool:
     """False of None too, which is what follows a terminal."""
-    return state is not None and 0 <= state[0] < grid.shape[0] and 0 <= state[1] < grid.shape[1]
+    return bool(state) and 0 <= state[0] < grid.shape[0] and 0 <= state[1] < grid.shape[1]
 
 
 def _states(grid: GridMap, states: Any) -> list[Any]:

@@ -35,7 +35,7 @@ def run_sweep(
         outcome = Outcome(kept=sum(map(store.is_done, study)))
         if missing := len(study) - outcome.kept:
             jobs = (job for job in study if not store.is_done(job))
-            workers = min(workers or engine.default_workers(), missing)
+            workers = min(workers or engine.default_workers(), max(2, missing))
             with closing(engine.results_of(jobs, workers, scheduler)) as results:
                 for job, row, files in results:
                     store.put(job, row, files)

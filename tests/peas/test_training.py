@@ -28,9 +28,8 @@ def test_a_run_holds_all_that_was_promised_and_plays_as_an_agent(peas):
     assert (record["format"], record["seed"]) == (1, 3) and "numpy" in record["versions"]
     curve = np.loadtxt("run/curve.csv", delimiter=",", skiprows=1)
     assert curve[0, 2] < 9 and curve[-1, 2] > 12 and Path("run/curve.png").exists()
-    assert len(EventAccumulator("run/tensorboard").Reload().Tensors("rollout/ep_rew_mean")) == len(
-        curve
-    )
+    logs = EventAccumulator("run/tensorboard", {"tensors": 0}).Reload()
+    assert len(logs.Tensors("rollout/ep_rew_mean")) == len(curve)
     assert peas("compare VacuumTrivial-v0 --agents run --episodes 6 --json").json[0]["regret"] == 0
     assert peas("play VacuumTrivial-v0 --agent run --json").json["is_success"]
 

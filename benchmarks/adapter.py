@@ -1,0 +1,60 @@
+"""PPO's steps a second through `SB3VecEnv` and through SB3's own `DummyVecEnv`.
+
+    python benchmarks/adapter.py
+
+Both train the same network with the default settings of `peas train`.
+"""
+
+import time
+
+import gymnasium as gym
+from stable_baselines3.common.env_util import make_vec_env
+
+from agents.learning import Memory
+from agents.learning.deep import DeepLearner
+from peas.training import tuned_settings
+from peas.worlds import ROOM, World
+
+WORLD = World(ROOM, {})
+STEPS = 250_000
+
+
+def measure(settings, dummy):
+    """Steps a second, and the share of the time that is spent in the envs."""
+    learner = DeepLearner(WORLD.make_vec, settings, seed=0)
+    if dummy:
+        wrapper = Memory if settings.memory else None
+        envs = make_vec_env(lambda: gym.make(ROOM), settings.envs, wrapper_class=wrapper)
+        learner.model.set_env(envs)
+    learner.learn()
+    step, spent = learner.model.env.step, 0.0
+
+    def timed_step(actions):
+        nonlocal spent
+        start = time.perf_counter()
+        result = step(actions)
+        spent += time.perf_counter() - start
+        return result
+
+    learner.model.env.step = timed_step
+    first, began = learner.steps, time.perf_counter()
+    while learner.steps - first < STEPS:
+        learner.learn()
+    seconds = time.perf_counter() - began
+    return (learner.steps - first) / seconds, spent / seconds
+
+
+def main():
+    print("| PPO | Adapter, steps/s | In the envs | `DummyVecEnv` | In the envs | Ratio |")
+    print("|---" * 6 + "|")
+    for memory in (False, True):
+        settings = tuned_settings(WORLD, {"algo": "ppo", "memory": memory})
+        (ours, our_share), (theirs, their_share) = (measure(settings, d) for d in (False, True))
+        print(
+            f"| {'with' if memory else 'without'} memory | {ours:,.0f} | {our_share:.1%} "
+            f"| {theirs:,.0f} | {their_share:.1%} | {ours / theirs:.1f}× |"
+        )
+
+
+if __name__ == "__main__":
+    main()
