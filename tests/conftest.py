@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from peas.cli import main
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"  # no test opens a window on the user's desktop
+os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side, and torch's threads would fight
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.wrappers.vector import TransformReward
 from stable_baselines3.common.logger import Logger
 
 from agents.learning import networks
@@ -21,6 +20,28 @@ _REPLAY = 100_000  # DQN's buffer, in steps
 _WARM_UP = 2_000  # the random steps that first fill it
 
 
+class _TrainingEnvs(SB3VecEnv):
+    """The worlds as the learner meets them. The scores in `episode` stay the true ones."""
+
+    def __init__(self, envs: Any, reward_scale: float) -> None:
+        super().__init__(envs)
+        self._reward_scale = reward_scale
+
+    def reset(self) -> Any:
+        """Stagger the episodes by a random walk, or each rollout would hold one phase of them."""
+        observations, rng = super().reset(), np.random.default_rng(0)
+        span = min(self.get_attr("max_steps", 0)[0], 1000)
+        for step in range(span):
+            observations, *_ = self.step(rng.integers(self.action_space.n, size=self.num_envs))
+            if (due := np.arange(self.num_envs) * span // self.num_envs == step).any():
+                observations = self.restart(due)
+        return observations
+
+    def step_wait(self) -> Any:
+        observations, rewards, ended, infos = super().step_wait()
+        return observations, rewards * self._reward_scale, ended, infos
+
+
 class DeepLearner:
     def __init__(self, make_envs: MakeEnvs, settings: Settings, seed: int) -> None:
         torch.set_num_threads(1)  # networks this small gain little, and results would vary
@@ -33,7 +54,7 @@ class DeepLearner:
         checks.fits_memory("the learner", int(8 * seen * (kept + 8 * settings.width)))
         self.model = networks.MODELS[settings.algo](
             networks.policy_class(settings),
-            SB3VecEnv(TransformReward(envs, lambda rewards: rewards * settings.reward_scale)),
+            _TrainingEnvs(envs, settings.reward_scale),
             learning_rate=lambda _: settings.learning_rate * self._left(),
             gamma=settings.gamma,
             policy_kwargs=networks.policy_arguments(settings),
@@ -53,7 +74,7 @@ class DeepLearner:
         model.ep_info_buffer, model.ep_success_buffer = deque(), deque()
         model.learn(settings.envs * settings.rollout, reset_num_timesteps=False)
         self.steps = model.num_timesteps
-        return [episode["r"] / settings.reward_scale for episode in model.ep_info_buffer]
+        return [episode["r"] for episode in model.ep_info_buffer]
 
     def state(self) -> dict[str, Array]:
         """The weights and the optimiser's moments. DQN's replay buffer is left to fill again."""

@@ -53,8 +53,13 @@ class SB3VecEnv(VecEnv):
                 }
             self._scores[ended] = self._lengths[ended] = 0
             if not self._resets_itself:
-                observations, _ = self.envs.reset(options={"reset_mask": ended})
+                observations = self.restart(ended)
         return observations, rewards.astype(np.float32), ended, infos
+
+    def restart(self, mask: Array) -> Any:
+        """Begin new episodes in some of the envs. Returns everyone's observations."""
+        self._scores[mask] = self._lengths[mask] = 0
+        return self.envs.reset(options={"reset_mask": mask})[0]
 
     def close(self) -> None:
         self.envs.close()

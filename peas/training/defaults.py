@@ -31,7 +31,7 @@ _BY_LEARNER: dict[tuple[str, str], dict[str, Any]] = {
 }
 _WITH_MEMORY: dict[str, Any] = dict(width=128, gae_lambda=0.8)
 _PPO_WITH_MEMORY: dict[str, Any] = dict(
-    steps=8_000_000, batch=1024, gamma=0.985, learning_rate=2e-3
+    steps=10_000_000, batch=1024, gamma=0.985, gae_lambda=0.85, learning_rate=2e-3, entropy=0.006
 )
 
 

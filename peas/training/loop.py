@@ -62,7 +62,8 @@ def _learn(
         while learner.steps < steps:
             scores += learner.learn()
             now, done = time.monotonic(), learner.steps >= steps
-            if scores and (done or learner.steps - last_point >= steps / CURVE_POINTS):
+            due = learner.steps - last_point >= steps / CURVE_POINTS
+            if scores and (due or (done and not saved.curve)):
                 mean = float(np.mean(scores))
                 saved.curve.append((learner.steps, now - began, mean, len(scores)))
                 log(learner.steps, mean)
