@@ -1,7 +1,6 @@
 """The loop in which an agent meets a world."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,26 +15,17 @@ class Episode:
     success: bool  # all is clean, or the goal was reached
 
 
-def play(
-    env: Any, agent: Agent, seed: int | None = None, options: dict[str, Any] | None = None
-) -> Iterator[tuple[float, dict[str, Any]]]:
-    """Run one episode, yielding each step's reward and `info`. The agent sees neither."""
-    observation, _ = env.reset(seed=seed, options=options)
-    agent.reset(agent_seed(seed))
-    over = False
-    while not over:
-        observation, reward, terminated, truncated, info = env.step(agent.act(observation))
-        over = terminated or truncated
-        yield reward, info
-
-
 def run_episode(
     env: Any, agent: Agent, seed: int | None = None, options: dict[str, Any] | None = None
 ) -> Episode:
-    score, steps, last = 0.0, 0, {}
-    for reward, info in play(env, agent, seed, options):
-        score, steps, last = score + reward, steps + 1, info
-    return Episode(score, steps, last.get("bumps", 0), last.get("is_success", False))
+    """The agent is shown the observations, and neither the rewards nor `info`."""
+    observation, info = env.reset(seed=seed, options=options)
+    agent.reset(agent_seed(seed))
+    score, steps, terminated, truncated = 0.0, 0, False, False
+    while not (terminated or truncated):
+        observation, reward, terminated, truncated, info = env.step(agent.act(observation))
+        score, steps = score + reward, steps + 1
+    return Episode(score, steps, info.get("bumps", 0), info.get("is_success", False))
 
 
 def agent_seed(world_seed: int | None) -> int | None:

@@ -21,7 +21,7 @@ class Renderer:
         self.mode = mode
         self.ready = False  # there is nothing to show before the first reset
         self._viewers: dict[int, Any] = {}
-        self._screen: Any = None
+        self._playback: Any = None
 
     def viewer(self, index: int = 0) -> Any:
         if index not in self._viewers:
@@ -46,18 +46,18 @@ class Renderer:
         frame = self.viewer(index).frame()
         if self.mode == "rgb_array":
             return frame
-        if self._screen is None:
-            from gridcore.drawing import open_screen
+        if self._playback is None:
+            from gridcore.drawing import Playback, open_screen
 
-            self._screen = open_screen("peas-gym")
-        self._screen.show(frame)
-        self._screen.linger(1 / METADATA["render_fps"])
+            self._playback = Playback(open_screen("peas-gym"))
+        self._playback.screen.show(frame)
+        self._playback.wait(1 / METADATA["render_fps"])
         return None
 
     def close(self) -> None:
-        if self._screen is not None:
-            self._screen.close()
-            self._screen = None
+        if self._playback is not None:
+            self._playback.screen.close()
+            self._playback = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_screen": None}  # a window cannot be copied
+        return self.__dict__ | {"_playback": None}  # a window cannot be copied

@@ -36,7 +36,10 @@ def compare(
     best = optimum_by_episode(env, track(starts, "optimum"))
     scores, rows = {}, []
     for name, agent in agents.items():
-        scores[name], facts = run_episodes(env, agent, track(starts, name))
+        try:
+            scores[name], facts = run_episodes(env, agent, track(starts, name))
+        except ValueError as error:
+            raise ValueError(f"the agent {name}: {error}") from error
         rows.append({"agent": name} | facts | regret(scores[name], best))
     for row in rows:
         own = scores[row["agent"]]

@@ -1,15 +1,13 @@
-"""A solved maze as text, as a file, as a picture and as an animation."""
+"""A solved maze as text and as a file."""
 
 import itertools
-from contextlib import suppress
 from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from agents.planning import Solution, action_values
+from agents.planning import Solution
 from gridcore.cells import ARROWS, DIRECTIONS, STEPS, SYMBOLS
 from gridcore.gridmap import encode_rows
 from gridcore.jit import Array
@@ -76,63 +74,3 @@ def save(path: Path, maze: Maze, solution: Solution, gamma: float) -> None:
     facts: dict[str, Any] = {"format": FORMAT, "gamma": gamma, "error_bound": solution.error_bound}
     with replacing(path) as file:
         np.savez(file, allow_pickle=False, **arrays | facts)
-
-
-def draw(maze: Maze, solution: Solution, gamma: float, hint: str = "") -> Array:
-    caption = f"γ = {gamma:g} · error at most {bound_as_text(solution.error_bound)}"
-    if maze.start is not None:
-        caption = f"start value {solution.values[maze.start]:.4f} · {caption}"
-    return _draw(maze, solution.values, solution.policy, gamma, caption + hint)
-
-
-def _draw(maze: Maze, values: Array, policy: Array | None, gamma: float, caption: str) -> Array:
-    from gym_kuimaze.picture import draw_values
-
-    q = action_values(maze, values, gamma) if max(maze.grid.shape) <= 70 else None
-    policy = q.argmax(axis=1) if policy is None and q is not None else policy
-    route = _route(maze, policy) if q is None and policy is not None else None  # no arrows fit
-    return draw_values(maze, values, policy, q, route, caption)
-
-
-def _route(maze: Maze, policy: Array) -> Array:
-    """The cells that the policy leads through from the start, if no move slips."""
-    states: dict[int, None] = {}
-    state = maze.start
-    while state is not None and state not in states:
-        states[state] = None
-        state = None if maze.terminal[state] else maze.neighbours.item(state, policy[state])
-    return maze.positions[list(states)]
-
-
-def save_frame(path: Path, frame: Array) -> None:
-    with replacing(path) as file:
-        Image.fromarray(frame).save(file, "PNG", optimize=True)
-
-
-class Animation:
-    """A planner's callback that shows each iteration. It speeds up as they go by."""
-
-    def __init__(self, maze: Maze, gamma: float) -> None:
-        from gridcore.drawing import Pauses, open_screen
-
-        self.maze, self.gamma, self.screen = maze, gamma, open_screen("peas solve")
-        self._pauses, self._stepping, self._next_shown = Pauses(self.screen), False, 1.0
-        if not self.screen.takes_keys:
-            raise ValueError("--watch needs a display; --plot FILE.png does not")
-
-    def __call__(self, iteration: int, values: Array) -> None:
-        if not self.screen.takes_keys or (iteration < self._next_shown and not self._stepping):
-            return
-        self._next_shown = iteration * 1.02
-        caption = f"iteration {iteration} · space pauses or goes on · n steps · q closes"
-        self.screen.show(_draw(self.maze, values, None, self.gamma, caption))
-        key = self.screen.key(np.inf if self._stepping else max(0.03, 0.6 / iteration**0.5))
-        self._stepping = not self._stepping if key == "space" else self._stepping or key == "n"
-        if key in ("q", "escape"):
-            self.screen.close()
-
-    def finish(self, solution: Solution) -> None:
-        self.screen.show(draw(self.maze, solution, self.gamma, " · q closes"))
-        with suppress(SystemExit):  # q: the results are still to be printed
-            self._pauses.pause()
-        self.screen.close()

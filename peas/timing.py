@@ -1,5 +1,6 @@
 """Timing a planner in a process of its own, which a time limit can end."""
 
+import faulthandler
 import inspect
 import os
 import pickle
@@ -38,7 +39,7 @@ def time_planner(
     """The status, seconds, backups, peak memory, and largest error against `reference`."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "job").write_bytes(pickle.dumps((maze.to_mdp(), method, gamma, tol)))
+        (folder / "job").write_bytes(pickle.dumps((maze.to_mdp(), method, gamma, tol, limit)))
         with (folder / "log").open("wb") as log:
             command = [sys.executable, "-P", "-m", __name__, name]
             path = os.pathsep.join(filter(None, sys.path))
@@ -97,12 +98,15 @@ def _run(mdp: TabularMDP, method: str, gamma: float, tol: float) -> Any:
 
 
 def _child(folder: Path) -> None:
-    mdp, method, gamma, tol = pickle.loads((folder / "job").read_bytes())
+    mdp, method, gamma, tol, limit = pickle.loads((folder / "job").read_bytes())
     if ":" in method:
         plugins.load(method)
     else:  # loading compiled code is no part of the time
         _run(World(MAZE, {}).make().unwrapped.to_mdp(), method, gamma, tol)
     before = psutil.Process().memory_info().rss
+    faulthandler.dump_traceback_later(
+        min(limit, 1e6) + 10, exit=True
+    )  # should the parent be killed
     (folder / "started").touch()
     began = time.perf_counter()
     result = _run(mdp, method, gamma, tol)

@@ -11,6 +11,16 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would swallow `ki
 from gridcore.drawing.board import Board
 from gridcore.drawing.colours import ColourScale
 from gridcore.drawing.frames import compose, legend
-from gridcore.drawing.screen import Pauses, Screen, open_screen
+from gridcore.drawing.keys import Pauses, Playback
+from gridcore.drawing.screen import Screen, open_screen
 
-__all__ = ["Board", "ColourScale", "Pauses", "Screen", "compose", "legend", "open_screen"]
+__all__ = [
+    "Board",
+    "ColourScale",
+    "Pauses",
+    "Playback",
+    "Screen",
+    "compose",
+    "legend",
+    "open_screen",
+]

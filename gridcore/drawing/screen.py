@@ -16,6 +16,7 @@ class Screen:
     """Nowhere: it shows nothing and never waits."""
 
     takes_keys = False
+    attended = False  # whether a key or a click has shown that somebody is there
 
     def show(self, frame: Array) -> None:
         pass
@@ -25,7 +26,7 @@ class Screen:
         return None
 
     def linger(self, seconds: float) -> None:
-        """Leave the frame on show for a while."""
+        """Leave the frame on show for a while, where there are no keys to wait for."""
 
     def close(self) -> None:
         pass
@@ -56,7 +57,6 @@ class Window(Screen):
 
     def __init__(self, title: str) -> None:
         self.takes_keys = True
-        self.attended = False  # whether a key or a click has shown that somebody is there
         self._title = title
         self._window: Any = None
         self._keys: list[str] = []
@@ -75,23 +75,17 @@ class Window(Screen):
         self._listen()
 
     def key(self, seconds: float = math.inf) -> str | None:
-        self._wait(seconds, for_key=True)
+        end = time.monotonic() + seconds
+        self._listen()
+        while self._window and not self._keys and time.monotonic() < end:
+            time.sleep(0.005)
+            self._listen()
         return self._keys.pop(0) if self._keys else None
-
-    def linger(self, seconds: float) -> None:
-        self._wait(seconds, for_key=False)
 
     def close(self) -> None:
         if self._window is not None and pygame.display.get_init():
             self._window.destroy()
         self._window, self.takes_keys = None, False
-
-    def _wait(self, seconds: float, for_key: bool) -> None:
-        end = time.monotonic() + seconds
-        self._listen()
-        while self._window and not (for_key and self._keys) and time.monotonic() < end:
-            time.sleep(0.005)
-            self._listen()
 
     def _listen(self) -> None:
         for event in pygame.event.get() if self._window else []:
@@ -126,39 +120,3 @@ def open_screen(title: str) -> Screen:
     except pygame.error:
         return Screen()
     return Screen() if pygame.display.get_driver() in ("dummy", "offscreen") else Window(title)
-
-
-class Pauses:
-    """The keys that end a pause: n next, a digit skips that many pauses, r runs on, q quits."""
-
-    HELP = "n next · 1–9 skip · r run on · q quit"
-    PATIENCE = 5.0  # seconds to wait for a sign of life, in a program that has no terminal
-
-    def __init__(self, screen: Screen) -> None:
-        self.screen = screen
-        self._to_skip: float = 0
-
-    @property
-    def due(self) -> bool:
-        return self.screen.takes_keys and self._to_skip == 0
-
-    def resume_pausing(self) -> None:
-        self._to_skip = 0
-
-    def pause(self) -> None:
-        if self._to_skip > 0:
-            self._to_skip -= 1
-            return
-        while self.due:
-            key = self.screen.key(self.PATIENCE)
-            has_terminal = sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
-            if key in ("q", "escape"):
-                self.screen.close()
-                raise SystemExit(0)
-            if key == "r" or not (has_terminal or getattr(self.screen, "attended", False)):
-                self._to_skip = math.inf
-            elif key is not None and key.isdecimal():
-                self._to_skip = int(key)
-                return
-            elif key in ("n", "space", "return"):
-                return

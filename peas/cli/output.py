@@ -2,13 +2,21 @@
 
 import math
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
 from rich.table import Table
 
 from peas.files import strict_json
@@ -44,24 +52,29 @@ def plus_minus(mean: float, ci95: float, digits: int) -> str:
 
 
 class Meter:
-    """Progress bars, where standard error is a terminal."""
+    """Progress bars. Where standard error is no terminal, a line every so often."""
 
     def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+        self._progress, self._last_line = progress, time.monotonic()
 
     def track(self, items: Any, title: str) -> Iterator[Any]:
         task = self._progress.add_task(title, total=len(items))
-        for item in items:
+        for done, item in enumerate(items, start=1):
             yield item
-            self._progress.advance(task)
+            self._update(task, done, len(items), title)
         self._progress.remove_task(task)
 
     def bar(self, title: str, total: float | None = None) -> Callable[[float, str], None]:
         """A function to tell how much is done, with a few words."""
         task = self._progress.add_task(title, total=total)
-        return lambda done, words: self._progress.update(
-            task, completed=done, description=f"{title} {words}"
-        )
+        return lambda done, words: self._update(task, done, total, f"{title} {words}")
+
+    def _update(self, task: TaskID, done: float, total: float | None, words: str) -> None:
+        if not self._progress.disable:
+            self._progress.update(task, completed=done, description=words)
+        elif time.monotonic() - self._last_line > 20:
+            self._last_line = time.monotonic()
+            note(f"{words.strip()}: {done:,} of {total:,}")
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from agents import ModelBasedAgent, run_episode
-from peas import playing
 from peas.cli import options, output
 from peas.files import refuse_overwrite
 from peas.roster import make_agent
@@ -38,6 +37,7 @@ def play(
     Example: peas play Vacuum2D-v0 --agent model-based --set layout=rooms --record run.gif
     """
     from gridcore.drawing import Screen, open_screen
+    from peas import playing, recording
 
     if record is not None and record.suffix.lower() != ".gif":
         raise ValueError(f"{record}: the name must end in .gif")
@@ -69,8 +69,8 @@ def play(
             output.note("There is no display, so here is the end. --record FILE.gif shows it all.")
             run_episode(shown, actor, seeds[0])
         if record is not None:
-            actor = playing.Replay(actor.actions) if agent is None else actor
-            playing.record(shown, actor, seeds[0], record, fps, meter.track)
+            actor = recording.Replay(actor.actions) if agent is None else actor
+            recording.record(shown, actor, seeds[0], record, fps, meter.track)
     batch = shown.unwrapped.batch
     facts = {"score": viewer.score, "steps": int(batch.records["steps"][0])} | batch.info_one()
     if json:

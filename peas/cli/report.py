@@ -36,7 +36,7 @@ def report(
 
     if out is None:
         names = (Path(f"report-{n}" if n > 1 else "report") for n in itertools.count(1))
-        out = next(name for name in names if force or not name.exists())
+        out = next(name for name in names if force or not (name / "results.json").exists())
     page, data = out / "index.html", out / "results.json"
     refuse_overwrite(force, page, data)
     brief = Brief(seed, episodes, options.names(agents) if agents else [], map or [])

@@ -54,22 +54,13 @@ def solve(
     if searching and (save or watch):
         raise ValueError("--save and --watch are for values, and a search finds only a path")
     arguments = options.assignments(set)
-    if map is not None and map.lower().endswith(".scen") and scen is None:
-        scen = Path(map)
-    elif problem and scen is None:
-        raise ValueError("--problem needs a .scen file")
     if map in LAYOUTS:
         arguments.setdefault("map_seed", seed)
-    if scen is not None:
-        grid = None if map is None else World.of(MAZE, arguments, map).make().unwrapped.maze.grid
-        marked = load_scenario(scen, problem, grid)
-        arguments |= {"start": marked.start, "goals": marked.goals}
-        map = map or str(scen)
     if start is not None:
         arguments["start"] = options.value(start)
     if goal:
         arguments["goals"] = [options.value(cell) for cell in goal]
-    env = World.of(MAZE, arguments, map).make()
+    env = _maze_env(map, arguments, scen, problem)
     maze = env.unwrapped.maze
     if not (maze.grid.goals if searching else maze.terminal.any()):
         raise ValueError("the map has no goal: give --goal ROW,COLUMN, or --scen FILE")
@@ -91,6 +82,17 @@ def solve(
         raise typer.Exit(1)
 
 
+def _maze_env(map: str | None, arguments: dict[str, Any], scen: Path | None, problem: int) -> Any:
+    if scen is None and map is not None and map.lower().endswith(".scen"):
+        scen, map = Path(map), None
+    if scen is not None:
+        grid = None if map is None else World.of(MAZE, arguments, map).make().unwrapped.maze.grid
+        map = f"{load_scenario(scen, problem, grid)}\n"
+    elif problem:
+        raise ValueError("--problem needs a .scen file")
+    return World.of(MAZE, arguments, map).make()
+
+
 def _plan(
     maze: Any,
     gamma: float,
@@ -100,7 +102,9 @@ def _plan(
     plot: Path | None,
     watch: bool,
 ) -> tuple[dict[str, Any], str]:
-    animation = solutions.Animation(maze, gamma) if watch else None
+    if watch or plot:
+        from peas import solution_pictures as pictures
+    animation = pictures.Animation(maze, gamma) if watch else None
     with output.working() as meter:
         meter.bar(f"solving {len(maze.positions):,} states")
         began = time.perf_counter()
@@ -109,7 +113,7 @@ def _plan(
     if save is not None:
         solutions.save(save, maze, solution, gamma)
     if plot is not None:
-        solutions.save_frame(plot, solutions.draw(maze, solution, gamma))
+        pictures.save_frame(plot, pictures.draw(maze, solution, gamma))
     if animation is not None:
         animation.finish(solution)
     facts = {
@@ -132,9 +136,10 @@ def _search(env: Any, method: str, plot: Path | None) -> tuple[dict[str, Any], s
     facts |= {"expanded": found.expanded, "seconds": time.perf_counter() - began}
     if plot is not None:
         from gym_kuimaze.picture import draw_values
+        from peas import solution_pictures as pictures
 
         caption = f"{method} · cost {found.cost:g} · {found.expanded:,} states expanded"
-        solutions.save_frame(plot, draw_values(maze, path=found.path, caption=caption))
+        pictures.save_frame(plot, draw_values(maze, path=found.path, caption=caption))
     return facts | {"path": found.path}, solutions.path_as_text(maze, found.path or [])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from agents.planning import solve
 from gridcore import GridMap
 from gym_kuimaze import TEXTBOOK_MAP, Maze
-from peas import charts, solutions
+from peas import charts, solution_pictures, solutions
 from peas.comparison import compare
 from peas.report.section import Brief, Picture, Section, Table, in_words, plus_minus
 from peas.roster import suitable_agents
@@ -47,7 +47,9 @@ def answer(brief: Brief, track: Track) -> Section:
         axes.set_xlabel(TITLES[name], fontsize="small")
     panels[0].set_ylabel("start value")
     parts: list[Any] = [
-        Picture.of_frame("The textbook's maze, solved.", solutions.draw(maze, solution, 1.0)),
+        Picture.of_frame(
+            "The textbook's maze, solved.", solution_pictures.draw(maze, solution, 1.0)
+        ),
         Picture.of_chart("The start's value. At each upright line the policy changes.", panels[0]),
         *(
             Table(

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from agents import Agent, Unsuitable
+from agents import Agent, Unsuitable, run_episode
 from gridcore.jit import Array
 from peas.roster import AGENTS, make_agent
 from peas.scoring import world_seeds
@@ -32,17 +33,22 @@ class Brief:
             raise ValueError("two of the maps have the same name")
         self.agents = [name for name in self.agents if name not in AGENTS]
         placed = {name for env in ENVS for name in self.guests(World(env, {}).make())}
-        for name in set(self.agents) - placed:
-            raise ValueError(f"the agent {name} suits none of the three envs with their defaults")
+        if strays := [name for name in self.agents if name not in placed]:
+            raise ValueError(f"the agent {strays[0]} runs in none of the envs with their defaults")
 
     def guests(self, env: Any) -> dict[str, Agent]:
         """The user's agents that suit `env`."""
         found = {}
         for name in self.agents:
             try:
-                found[name] = make_agent(name, env)
+                agent = make_agent(name, env)
             except Unsuitable:
                 continue
+            with suppress(
+                KeyError, ValueError
+            ):  # it reads a missing sensor, or takes no such action
+                run_episode(env, agent, seed=0)
+                found[name] = agent
         return found
 
     def choosing_seeds(self, count: int) -> range:

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import peas as product
-from peas import playing
+from peas import recording
 from peas.cli import options
 from peas.scoring import interval
 
@@ -157,16 +157,16 @@ class Keyboard:
     takes_keys = True
 
     def __init__(self, keys):
-        self.keys, self.shown = keys.split(), 0
+        self.keys = keys.split()
 
     def show(self, frame):
-        self.shown += 1
+        pass
 
     def key(self, seconds):
         return self.keys.pop(0)
 
     def close(self):
-        pass
+        self.takes_keys = False
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_play_by_keyboard(peas, monkeypatch, more, keys, score, steps):
 
 
 def test_a_long_episode_is_thinned(peas, monkeypatch):
-    monkeypatch.setattr(playing, "MAX_FRAMES", 10)
+    monkeypatch.setattr(recording, "MAX_FRAMES", 10)
     peas("play VacuumTrivial-v0 --agent noop --record r.gif")
     assert Image.open("r.gif").n_frames == 11
 
