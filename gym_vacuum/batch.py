@@ -103,9 +103,10 @@ class Rooms(Batch):
         return observation
 
     def info(self) -> dict[str, Array]:
-        dirt_left = self.records["dirt_left"].astype(np.int64)
-        bumps = self.records["bumps"].astype(np.int64)
-        return {"dirt_left": dirt_left, "bumps": bumps, "is_success": dirt_left == 0}
+        n = len(self.records)
+        dirt_left, bumps, clean = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, bool)
+        _tell(self.records, dirt_left, bumps, clean)
+        return {"dirt_left": dirt_left, "bumps": bumps, "is_success": clean}
 
     def info_one(self) -> dict[str, Any]:
         dirt_left, _, bumps = self.records.item(0)[:3]
@@ -121,6 +122,13 @@ class Rooms(Batch):
         from gym_vacuum.viewer import RoomViewer
 
         return RoomViewer(self, index)
+
+
+@lean_kernel
+def _tell(robots: Array, dirt_left: Array, bumps: Array, clean: Array) -> None:
+    for i in range(len(robots)):
+        left = robots[i].dirt_left
+        dirt_left[i], bumps[i], clean[i] = left, robots[i].bumps, left == 0
 
 
 @lean_kernel

@@ -83,15 +83,17 @@ def step(robot: Record, cells: Array, action: int, rules: Record) -> tuple[float
 @lean_kernel
 def apply(robot: Record, cells: Array, effect: int, rules: Record) -> None:
     """Change the room by one effect."""
-    target = np.uint32(robot.cell + rules.strides[effect])
-    robot.event = event = EVENTS[effect, cells[target]]
+    here = robot.cell
+    target = np.uint32(here + rules.strides[effect])
+    content, underfoot = cells[target], cells[here]
+    robot.event = event = EVENTS[effect, content]
     robot.bump = bump = event == BUMP
     robot.bumps += bump
     more_dirt = (event == DROPPED) - (event == CLEANED)
     robot.dirt_left += more_dirt
-    cells[target] += more_dirt * (DIRT - FREE)
-    robot.cell = robot.cell if bump else target
-    robot.on_dirt = cells[robot.cell] == DIRT
+    cells[target] = changed = content + more_dirt * (DIRT - FREE)
+    robot.cell = here if bump else target
+    robot.on_dirt = (bump & (underfoot == DIRT)) | (changed == DIRT)
 
 
 @kernel

@@ -60,7 +60,8 @@ class DirtSensor(Sensor):
         return spaces.Discrete(2)
 
     def read_all(self, rooms: Worlds) -> Array:
-        readings = rooms.records["on_dirt"].astype(np.int64)
+        readings = np.empty(len(rooms.records), np.int64)
+        _smell(rooms.records, readings)
         if self.noise:
             _flip(rooms.records, float(self.noise), readings)
         return readings
@@ -78,7 +79,9 @@ class BumpSensor(Sensor):
         return spaces.Discrete(2)
 
     def read_all(self, rooms: Worlds) -> Array:
-        return rooms.records["bump"].astype(np.int64)
+        readings = np.empty(len(rooms.records), np.int64)
+        _touch(rooms.records, readings)
+        return readings
 
     def read_first(self, rooms: Worlds) -> int:
         return +rooms.records["bump"].item(0)
@@ -187,6 +190,18 @@ def _named(item: Any, choices: dict[str, type[Sensor]]) -> Sensor:
     if name == "dirty" and setting.replace(".", "", 1).isdecimal():
         return DirtSensor(float(setting))
     raise ValueError(f"bad sensor {item!r}: two take a setting, as in 'dirty:0.1' and 'view:3'")
+
+
+@lean_kernel
+def _smell(robots: Array, readings: Array) -> None:
+    for i in range(len(robots)):
+        readings[i] = robots[i].on_dirt
+
+
+@lean_kernel
+def _touch(robots: Array, readings: Array) -> None:
+    for i in range(len(robots)):
+        readings[i] = robots[i].bump
 
 
 @lean_kernel
