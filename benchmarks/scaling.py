@@ -1,10 +1,11 @@
 """How the planner's time and memory grow, up to six million states. Needs Linux.
 
-python benchmarks/scaling.py
+python benchmarks/scaling.py [GAMMA]
 """
 
 import multiprocessing
 import resource
+import sys
 import time
 
 import gymnasium as gym
@@ -25,23 +26,19 @@ def measure(layout, side, gamma):
     return len(solution.values), seconds, peak * 1024 / 1e9, solution.error_bound
 
 
-def main():
-    print("| Layout | γ | States | Seconds | Peak GB | Bound | Growth: time, memory |")
-    print("|---" * 7 + "|")
+def main(gamma):
+    print("| Layout | States | Seconds | Peak GB | Bound | Growth: time, memory |")
+    print("|---" * 6 + "|")
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for layout, sides in SIDES.items():
-            for gamma in (0.99, 1.0):
-                small = None
-                for side in sides:
-                    states, seconds, peak, bound = pool.apply(measure, (layout, side, gamma))
-                    growth = f"{seconds / small[0]:.1f}×, {peak / small[1]:.1f}×" if small else ""
-                    small = seconds, peak
-                    print(
-                        f"| {layout} | {gamma:g} | {states:,} | {seconds:.3g} | {peak:.2f} "
-                        f"| {bound:.0e} | {growth} |",
-                        flush=True,
-                    )
+            small = None
+            for side in sides:
+                states, seconds, peak, bound = pool.apply(measure, (layout, side, gamma))
+                growth = f"{seconds / small[0]:.1f}×, {peak / small[1]:.1f}×" if small else ""
+                small = seconds, peak
+                figures = f"{states:,} | {seconds:.3g} | {peak:.2f} | {bound:.1e} | {growth}"
+                print(f"| {layout} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(float(sys.argv[1]) if sys.argv[1:] else 0.99)

@@ -33,7 +33,7 @@ def sweep(study, jobs):
 
 def main():
     sweep(f"{STUDY}seeds = 1\nepisodes = 50", 1)  # compiling is no part of the time
-    one, two = (sweep(f"{STUDY}seeds = 64\nepisodes = 300", jobs)[0] for jobs in (1, 2))
+    one, two = (sweep(f"{STUDY}seeds = 40\nepisodes = 300", jobs)[0] for jobs in (1, 2))
     print(f"One worker {one:.1f} s, two workers {two:.1f} s: {one / two:.2f}× (target 1.7×)")
     for jobs in (1, 2):
         for count in (1000, 10_000):

@@ -35,7 +35,17 @@ class Graph:
     @cached_property
     def outward(self) -> Array:
         """The states that can reach the end, nearest first."""
-        return self.distances(self.every_action)[1][1:]
+        return self._search[1][1:]
+
+    @property
+    def depth(self) -> int:
+        """The most steps that any of them needs, with luck."""
+        distances, order = self._search
+        return int(distances[order[-1]])
+
+    @cached_property
+    def _search(self) -> tuple[Array, Array]:
+        return self.distances(self.every_action)
 
     def distances(self, allowed: Array, targets: Array | None = None) -> tuple[Array, Array]:
         """The fewest steps, with luck, to the end or to `targets`; and the states in that order."""

@@ -21,6 +21,8 @@ from agents.planning.textbook import Estimates, modified_policy_iteration, polic
 from gridcore.jit import Array, lean_kernel
 
 ROUNDS = ((0.6, 400), (0.5, 800), (0.0, 2000))  # (trust, most sweeps)
+THIN_ROUNDS = ((0.6, 150),)
+THIN = 10  # states at each distance from the end, on average
 
 
 def sweeping(graph: Graph, gamma: float, tol: float) -> Estimates:
@@ -30,7 +32,8 @@ def sweeping(graph: Graph, gamma: float, tol: float) -> Estimates:
     cut_off[graph.outward] = False
     order = np.concatenate([graph.outward, np.flatnonzero(cut_off).astype(np.uint32)])
     by_state = None
-    for trust, most_sweeps in ROUNDS:
+    # Long, thin passages are the worst case for sweeps, and the best for a direct solve.
+    for trust, most_sweeps in THIN_ROUNDS if n < THIN * graph.depth else ROUNDS:
         layout = lay_out(graph.mdp, order)
         if layout is None:
             yield from modified_policy_iteration(graph, gamma, tol)

@@ -1,6 +1,5 @@
 """A job: one task in one world with one seed. It carries all that it needs to another machine."""
 
-import dataclasses
 import functools
 import hashlib
 import inspect
@@ -17,8 +16,8 @@ from agents.learning.settings import DEEP, Settings
 from agents.planning import solve
 from gridcore import checks
 from peas import plugins, scoring, training
-from peas.comparison import regret, run_episodes
-from peas.optimum import Optimum, optimum_by_episode
+from peas.comparison import run_episodes
+from peas.optimum import optimum_by_episode
 from peas.roster import AGENTS, make_agent
 from peas.timing import planner_name, time_planner
 from peas.training.runs import CHECKPOINT, RECORD
@@ -141,6 +140,7 @@ class Job:
     world: World
     task: Task
     seed: int
+    finds_optimum: bool = False  # one job does, for all the agents of a world and a seed
 
     @property
     def key(self) -> str:
@@ -159,10 +159,14 @@ class Job:
 
 def run_job(job: Job) -> tuple[Row, Files]:
     """A failure is a result too: a row with an `error`."""
+    best: Row = {}
     try:
-        return job.task.run(job.world, job.seed)
+        if job.finds_optimum and not isinstance(job.task, PlanTask):
+            best = _optimum(job.world, job.task.episodes, job.seed)
+        row, files = job.task.run(job.world, job.seed)
     except (Exception, SystemExit) as error:
-        return failure(error), {}
+        row, files = failure(error), {}
+    return row | best, files
 
 
 def failure(error: BaseException) -> Row:
@@ -171,15 +175,14 @@ def failure(error: BaseException) -> Row:
 
 def _score(world: World, agent: str, episodes: int, seed: int) -> Row:
     env, began = world.make(), time.perf_counter()
-    scores, row = run_episodes(env, make_agent(agent, env), scoring.starts(env, episodes, seed))
-    row["seconds"] = time.perf_counter() - began
-    return row | regret(scores, _optimum(json.dumps(dataclasses.asdict(world)), episodes, seed))
+    _, row = run_episodes(env, make_agent(agent, env), scoring.starts(env, episodes, seed))
+    return row | {"seconds": time.perf_counter() - began}
 
 
-@functools.lru_cache(maxsize=2)  # the agents of one world and seed come one after another
-def _optimum(world: str, episodes: int, seed: int) -> Optimum | None:
-    env = World(**json.loads(world)).make()
-    return optimum_by_episode(env, scoring.starts(env, episodes, seed))
+def _optimum(world: World, episodes: int, seed: int) -> Row:
+    env = world.make()
+    best = optimum_by_episode(env, scoring.starts(env, episodes, seed))
+    return {} if best is None else {"optimum": float(best.bound.mean()), "optimum_kind": best.kind}
 
 
 def _read_run(folder: Path) -> Files:

@@ -1,6 +1,7 @@
 """Running what a study still lacks, and writing its tables."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from peas import plugins
 from peas.sweep import engine, tables
 from peas.sweep.jobs import Row
-from peas.sweep.store import open_store
+from peas.sweep.store import Store, open_store
 from peas.sweep.study import Study
 
 
@@ -48,5 +49,17 @@ def run_sweep(
                         outcome.kept + outcome.ran,
                         f"· {outcome.failed} failed" * bool(outcome.failed),
                     )
-        outcome.summary = tables.write_all(folder, lambda: filter(None, map(store.get, study)))
+        outcome.summary = tables.write_all(folder, lambda: _rows(study, store))
     return outcome
+
+
+def _rows(study: Study, store: Store) -> Iterator[Row]:
+    """The stored results, each beside the optimum that one of its world and seed has found."""
+    for _, jobs in itertools.groupby(study, lambda job: (id(job.world), job.seed)):
+        rows = list(filter(None, map(store.get, jobs)))
+        finder = next((row for row in rows if "optimum" in row and row["kind"] != "plan"), None)
+        for row in rows:
+            if finder is not None and row["kind"] != "plan" and "error" not in row:
+                row |= {name: finder[name] for name in ("optimum", "optimum_kind")}
+                row["regret"] = row["optimum"] - row["mean"]
+            yield row

@@ -33,7 +33,7 @@ class Study:
         for world, tasks in self.plan:
             for seed, task in ((seed, task) for seed in self.seeds for task in tasks):
                 if task.uses_chance or seed == self.seeds[0]:
-                    yield Job(world, task, seed)
+                    yield Job(world, task, seed, finds_optimum=task is tasks[0])
 
     def __len__(self) -> int:
         tasks = (task for _, tasks in self.plan for task in tasks)

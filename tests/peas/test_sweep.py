@@ -65,7 +65,8 @@ def test_a_sweep_scores_as_compare_does_and_sums_up(peas):
     peas(f"{SWEEP} --jobs 1")
     (alone,) = peas("compare Vacuum2D-v0 --agents random --episodes 4 --seed 2 --json").json
     assert len(table()) == 6 and float(table()[4]["mean"]) == alone["mean"]
-    assert float(table()[4]["optimum"]) == alone["optimum"]
+    assert float(table()[4]["optimum"]) == float(table()[5]["optimum"]) == alone["optimum"]
+    assert float(table()[4]["regret"]) == pytest.approx(alone["regret"])
     means = [float(row["mean"]) for row in table()[::2]]
     assert float(table(name="summary.csv")[0]["mean"]) == pytest.approx(sum(means) / 3)
     assert Path("out/summary.png").stat().st_size > 5000
