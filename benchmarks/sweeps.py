@@ -6,6 +6,7 @@ python benchmarks/sweeps.py
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
@@ -33,12 +34,19 @@ def sweep(study, jobs):
 
 def main():
     sweep(f"{STUDY}seeds = 1\nepisodes = 50", 1)  # compiling is no part of the time
-    one, two = (sweep(f"{STUDY}seeds = 40\nepisodes = 300", jobs)[0] for jobs in (1, 2))
+    study, half = (f"{STUDY}seeds = {seeds}\nepisodes = 300" for seeds in (40, 20))
+    one, two = (sweep(study, jobs)[0] for jobs in (1, 2))
+    with ThreadPoolExecutor() as pool:  # what the machine allows, with no Dask at all
+        apart, _ = max(pool.map(sweep, [half] * 2, [1] * 2))
     print(f"One worker {one:.1f} s, two workers {two:.1f} s: {one / two:.2f}× (target 1.7×)")
+    print(f"Two separate halves side by side {apart:.1f} s: {one / apart:.2f}×", flush=True)
     for jobs in (1, 2):
         for count in (1000, 10_000):
             seconds, peak = sweep(f"{STUDY}seeds = {count // 2}\nepisodes = 1", jobs)
-            print(f"{count:,} small jobs with --jobs {jobs}: {seconds:.0f} s, peak {peak:.0f} MB")
+            print(
+                f"{count:,} small jobs with --jobs {jobs}: {seconds:.0f} s, peak {peak:.0f} MB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
