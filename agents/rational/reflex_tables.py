@@ -14,7 +14,7 @@ from gridcore.jit import Array, lean_kernel
 from gridcore.rng import choose, streams_from, thresholds_of
 
 MakeEnvs = Callable[[int], Any]  # a vector env, given `num_envs`
-_PLAYER = np.dtype([("stream", np.uint64), ("table", np.int64), ("score", float), ("over", bool)])
+_PLAYER = np.dtype([("table", np.int64), ("stream", np.uint64), ("score", float), ("over", bool)])
 
 
 class TableReflexAgent(MemorylessAgent):

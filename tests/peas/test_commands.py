@@ -162,7 +162,7 @@ class Keyboard:
     def show(self, frame):
         pass
 
-    def key(self, seconds):
+    def key(self, seconds=None):
         return self.keys.pop(0)
 
     def close(self):
