@@ -31,8 +31,9 @@ class _TrainingEnvs(SB3VecEnv):
         """Stagger the episodes by a random walk, or each rollout would hold one phase of them."""
         observations, rng = super().reset(), np.random.default_rng(0)
         span = min(self.get_attr("max_steps", 0)[0], 1000)
+        n_actions = len(self.get_attr("action_names", 0)[0])
         for step in range(span):
-            observations, *_ = self.step(rng.integers(self.action_space.n, size=self.num_envs))
+            observations, *_ = self.step(rng.integers(n_actions, size=self.num_envs))
             if (due := np.arange(self.num_envs) * span // self.num_envs == step).any():
                 observations = self.restart(due)
         return observations
