@@ -77,3 +77,14 @@ class MemorylessAgent(BaseAgent):
 def has_two_cells(observation_space: spaces.Dict) -> bool:
     """Whether the agent senses its location as A (0) or B (1)."""
     return observation_space.spaces.get("location") == spaces.Discrete(2)
+
+
+class TwoCellAgent(BaseAgent):
+    """An agent that is written for the two-cell world, and refuses any other."""
+
+    needs = ("location", "dirty")
+
+    def __init__(self, observation_space: spaces.Dict, action_names: tuple[str, ...]) -> None:
+        super().__init__(observation_space, action_names)
+        if not has_two_cells(observation_space):
+            raise Unsuitable("it is written for the two-cell world")

@@ -2,7 +2,7 @@
 
 from gymnasium import spaces
 
-from agents.base import BaseAgent, MemorylessAgent, Observation, Unsuitable, has_two_cells
+from agents.base import MemorylessAgent, Observation, TwoCellAgent, has_two_cells
 
 A, B = 0, 1
 CLEAN, DIRTY = 0, 1
@@ -24,15 +24,11 @@ class RandomAgent(MemorylessAgent):
         return dict.fromkeys(self.actions, 1)
 
 
-class TableDrivenAgent(BaseAgent):
+class TableDrivenAgent(TwoCellAgent):
     """Looks up all its percepts so far in a table (figures 2.3 and 2.7). Two cells only."""
-
-    needs = ("location", "dirty")
 
     def __init__(self, observation_space: spaces.Dict, action_names: tuple[str, ...]) -> None:
         super().__init__(observation_space, action_names)
-        if not has_two_cells(observation_space):
-            raise Unsuitable("its table is written for the two-cell world")
         self.table: dict[tuple[tuple[int, int], ...], str] = {
             ((A, CLEAN),): "Right",
             ((A, DIRTY),): "Suck",

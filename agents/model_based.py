@@ -2,21 +2,12 @@
 
 from collections import deque
 
-from gymnasium import spaces
-
-from agents.base import BaseAgent, Observation, Unsuitable, has_two_cells
+from agents.base import BaseAgent, Observation, TwoCellAgent
 from gridcore.cells import DIRECTIONS, STEPS, Position
 
 
-class TwoCellModelAgent(BaseAgent):
+class TwoCellModelAgent(TwoCellAgent):
     """Remembers which of the two cells it has seen clean, and rests once both are."""
-
-    needs = ("location", "dirty")
-
-    def __init__(self, observation_space: spaces.Dict, action_names: tuple[str, ...]) -> None:
-        super().__init__(observation_space, action_names)
-        if not has_two_cells(observation_space):
-            raise Unsuitable("it is written for the two-cell world")
 
     def reset(self, seed: int | None = None) -> None:
         self.seen_clean: set[int] = set()

@@ -87,10 +87,12 @@ def known(what: str, names: Iterable[Any], choices: Collection[str]) -> None:
 def no_arguments(unknown: Iterable[str], function: Callable[..., Any]) -> None:
     """Refuse the `unknown` keyword arguments that `function` was given."""
     if unknown:
-        parameters = inspect.signature(function).parameters.values()
-        known(
-            "argument", unknown, [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
-        )
+        known("argument", unknown, argument_names(function))
+
+
+def argument_names(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
 
 
 def fits_memory(what: str, n_bytes: int) -> None:

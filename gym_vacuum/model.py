@@ -22,7 +22,7 @@ class RoomModel:
     A state is the robot's cell, which of the `spots` are dirty, and whether the last action
     bumped: `(dirt * len(floor) + cell) * 2 + bump`, where bit k of `dirt` stands for spot k.
     The spots are the cells that are dirty now or, if the robot can drop dirt, the whole floor.
-    The step limit is no part of the model: `horizon` is the number of steps left.
+    The step limit is no part of the model.
     """
 
     def __init__(
@@ -43,7 +43,6 @@ class RoomModel:
                 f"2 × {len(self.floor)} × 2^{len(self.spots)} states; the limit of an exact "
                 f"model is {max_states:,}"
             )
-        self.horizon = rooms.max_steps - int(robot["steps"][0])
         self._sensors, self._cells, self._robot = rooms.sensors, cells, robot
         self._width = rooms.width
         numbers = np.cumsum(cells != WALL) - 1  # of the floor cells

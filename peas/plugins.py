@@ -26,8 +26,12 @@ def load(spec: str) -> Any:
     return found
 
 
+def installed(extra: str) -> bool:
+    return all(map(importlib.util.find_spec, EXTRAS[extra]))
+
+
 def require(extra: str) -> None:
-    if not all(map(importlib.util.find_spec, EXTRAS[extra])):
+    if not installed(extra):
         raise ValueError(
             f"this needs the '{extra}' extra: pip install \"peas-gym[{extra}]\", "
             f'or in a checkout, pip install -e ".[{extra}]"'

@@ -56,3 +56,7 @@ def interval(samples: Any) -> dict[str, float]:
         return {"mean": mean, "ci95": math.inf}
     spread = np.std(np.subtract(samples, samples[0]), ddof=1)  # exactly 0 if all are equal
     return {"mean": mean, "ci95": float(stdtrit(n - 1, 0.975) * spread / math.sqrt(n))}
+
+
+def plus_minus(mean: float, ci95: float, digits: int) -> str:
+    return f"{mean:z.{digits}f} ± {ci95:.{digits}f}"

@@ -1,6 +1,5 @@
 """A world as plain data, which can be stored in a run or sent to another machine."""
 
-import inspect
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,8 +33,7 @@ class World:
     def __post_init__(self) -> None:
         # `gym.make` imports any module that an id names, so only these ids will do.
         checks.known("env", [self.env], ENVS)
-        parameters = inspect.signature(ENVS[self.env].make_batch).parameters.values()
-        names = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+        names = checks.argument_names(ENVS[self.env].make_batch)
         checks.known(f"argument of {self.env}", self.arguments, names)
 
     @classmethod

@@ -7,8 +7,8 @@ import typer
 
 from peas import comparison
 from peas.cli import options, output
-from peas.cli.output import plus_minus
-from peas.optimum import BOUND, UNLIMITED
+from peas.optimum import BOUND
+from peas.scoring import plus_minus
 from peas.worlds import MAZE, World
 
 
@@ -81,5 +81,4 @@ def describe_optimum(row: dict[str, Any], digits: int) -> str:
             f"Optimum for an agent that sees everything: at most {bound:.{digits}f} "
             f"(a proven bound); a real tour scores {row['best_tour']:.{digits}f}."
         )
-    remark = UNLIMITED if row["optimum_kind"] == UNLIMITED else "exact"
-    return f"Optimum for an agent that sees everything: {value} ({remark})."
+    return f"Optimum for an agent that sees everything: {value} ({row['optimum_kind']})."

@@ -47,10 +47,6 @@ def digits_for(values: Iterable[float]) -> int:
     return 4 if largest < 5 else 2 if largest < 100 else 1
 
 
-def plus_minus(mean: float, ci95: float, digits: int) -> str:
-    return f"{mean:z.{digits}f} ± {ci95:.{digits}f}"
-
-
 class Meter:
     """Progress bars. Where standard error is no terminal, a line every so often."""
 

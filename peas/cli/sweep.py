@@ -6,6 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from peas.cli import options, output
+from peas.optimum import BOUND
+from peas.scoring import plus_minus
 
 
 def sweep(
@@ -55,8 +57,8 @@ def sweep(
 def _print(summary: list[dict[str, Any]]) -> None:
     def cells(row: dict[str, Any]) -> list[str]:
         digits = output.digits_for([row["mean"], row.get("optimum", 0)])
-        mean = output.plus_minus(row["mean"], row["ci95"], digits).removesuffix(" ± inf")
-        bound = "≤ " if row.get("optimum_kind") == "upper bound" else ""
+        mean = plus_minus(row["mean"], row["ci95"], digits).removesuffix(" ± inf")
+        bound = "≤ " if row.get("optimum_kind") == BOUND else ""
         optimum = f"{bound}{row['optimum']:.{digits}f}" if "optimum" in row else ""
         return [
             row["world"],

@@ -13,8 +13,8 @@ from PIL import Image
 
 from agents import Agent, Unsuitable, run_episode
 from gridcore.jit import Array
+from peas import scoring
 from peas.roster import AGENTS, make_agent
-from peas.scoring import world_seeds
 from peas.worlds import ENVS, ROOM, World
 
 TIE = 1e-9  # exact scores that are this close are equal
@@ -53,7 +53,7 @@ class Brief:
 
     def choosing_seeds(self, count: int) -> range:
         """Of worlds to choose agents on. None of them is ever scored."""
-        seeds = world_seeds(count, self.seed)
+        seeds = scoring.world_seeds(count, self.seed)
         return range(seeds.start + 2**31, seeds.stop + 2**31)
 
 
@@ -96,7 +96,7 @@ class Section:
 
 
 def plus_minus(score: Mapping[str, float], digits: int = 1) -> str:
-    return f"{score['mean']:z.{digits}f} ± {score['ci95']:.{digits}f}"
+    return scoring.plus_minus(score["mean"], score["ci95"], digits)
 
 
 def sign(difference: Mapping[str, float]) -> int:

@@ -1,6 +1,5 @@
 """Where jobs run: in this process, on local Dask workers, or on a Dask cluster."""
 
-import importlib.util
 import itertools
 import logging
 import uuid
@@ -15,7 +14,7 @@ Results = Generator[tuple[Job, Row, Files], None, None]
 
 
 def default_workers() -> int:
-    if not all(map(importlib.util.find_spec, plugins.EXTRAS["cluster"])):
+    if not plugins.installed("cluster"):
         return 1
     from dask.system import CPU_COUNT
 
