@@ -16,6 +16,7 @@ from gridcore.jit import Array
 from gridcore.mapfiles import image, legends, movingai, ros, table
 from gridcore.mapfiles.legends import LegendLike
 from gridcore.mapfiles.text import parse_characters, read_text
+from gridcore.other_formats import refuse_other_formats
 
 MapLike: TypeAlias = GridMap | str | os.PathLike[str] | Sequence[Sequence[float | str]] | Array
 
@@ -48,6 +49,7 @@ def load_map(
     if suffix == ".scen" and cell_size is None:
         return load_scenario(path, legend=legend)
     with naming(path):
+        refuse_other_formats(path)
         if suffix in (".mdp", ".pomdp"):
             raise InputError("this is a model in Cassandra's format, not a map of cells")
         if suffix in (".yaml", ".yml"):

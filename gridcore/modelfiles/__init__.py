@@ -10,6 +10,7 @@ from gridcore.mdp import TabularMDP
 from gridcore.modelfiles.cassandra import read_cassandra
 from gridcore.modelfiles.cassandra_writer import cassandra_lines
 from gridcore.modelfiles.npz import read_npz, write_npz
+from gridcore.other_formats import refuse_other_formats
 from gridcore.pomdp import TabularPOMDP
 
 MODEL_SUFFIXES = (".mdp", ".pomdp", ".npz")
@@ -19,7 +20,8 @@ def load_model(path: str | os.PathLike[str]) -> TabularMDP | TabularPOMDP:
     """Read an MDP or a POMDP from a file.
 
     Args:
-        path: an `.npz` archive. A file with any other ending is read in Cassandra's format.
+        path: an `.npz` archive, or text in Cassandra's format. The endings of other tools'
+            formats, such as `.prism`, are refused.
 
     Returns:
         A `TabularPOMDP` if the file describes observations, and otherwise a `TabularMDP`.
@@ -30,6 +32,7 @@ def load_model(path: str | os.PathLike[str]) -> TabularMDP | TabularPOMDP:
     """
     path = Path(path).expanduser()
     try:
+        refuse_other_formats(path)
         if path.suffix.lower() == ".npz":
             return read_npz(path)
         checks.fits_memory("reading it", 8 * path.stat().st_size)

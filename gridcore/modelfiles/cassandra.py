@@ -1,6 +1,5 @@
 """From a file in Cassandra's format to a model in sparse arrays."""
 
-import dataclasses
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from gridcore.mdp import TabularMDP
 from gridcore.mdp_checks import ROW_SUM_TOLERANCE
 from gridcore.modelfiles.entries import ANY, require_few
 from gridcore.modelfiles.grammar import Statements, rounding_allowance
+from gridcore.modelfiles.notes import Notes, read_notes
 from gridcore.modelfiles.percepts import with_percepts
 from gridcore.modelfiles.unrolling import rolled_up
 from gridcore.modelforms.outcomes import runs, without_forbidden
@@ -21,31 +21,18 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-@dataclasses.dataclass
-class _Notes:
-    """What the comments that `save_model` writes add to the model."""
-
-    has_end: bool = False  # whether the last state stands for the end of the episode
-    has_start: bool = True
-    has_discount: bool = True
-    forbidden: list[int] = dataclasses.field(default_factory=list)  # rows
-    horizon: int | None = None
-    has_first_percept: bool = False
-    percepts: list[str] = dataclasses.field(default_factory=list)  # as JSON, after their space
-
-
 def read_cassandra(lines: Iterable[str]) -> TabularMDP | TabularPOMDP:
     """A POMDP if the lines declare observations. Rewards are averaged over what may follow.
 
     Raises `InputError` if the lines are not a model, and `LimitError` if it is too large.
     """
     file = Statements(lines)
-    transitions, notes = _distributions(file, "T"), _notes(file)
+    notes, transitions = read_notes(file), _distributions(file, "T")
     if "observations" not in file.axes:
         return _mdp(file, notes, transitions, _expected_rewards(file, transitions, None))
     observations = _distributions(file, "O")
     mdp = _mdp(file, notes, transitions, _expected_rewards(file, transitions, observations))
-    names = list(file.axes["observations"].numbers) or None
+    names = notes.names["observations"] or None
     plain = TabularPOMDP.from_mdp(mdp, observations[: mdp.rewards.size], percept_names=names)
     model = rolled_up(plain, notes.horizon, after_action=not notes.has_first_percept)
     return with_percepts(model, notes.percepts)
@@ -57,11 +44,12 @@ def _distributions(file: Statements, name: str) -> "csr_array":
 
     table = file.tables[name]
     n_actions, n_states, n_columns = table.shape
-    cells, probabilities = table.nonzero()
+    cells, probabilities, errors = table.nonzero()
     rows = cells[:, 1] * n_actions + cells[:, 0]
     totals = np.bincount(rows, probabilities, n_states * n_actions)
-    gaps, terms = np.abs(totals - 1), np.bincount(rows, minlength=len(totals))
-    if len(wrong := np.flatnonzero(gaps > rounding_allowance(terms))):
+    gaps = np.abs(totals - 1)
+    allowed = rounding_allowance(np.bincount(rows, errors, len(totals)))
+    if len(wrong := np.flatnonzero(gaps > allowed)):
         fault = f"the probabilities in {name} sum to {totals[wrong[0]]:.7g}, not to 1"
         raise _row_error(file, name, wrong[0], fault)
     # A row that was written in full stays as it is, to the last bit.
@@ -104,39 +92,13 @@ def _expected_rewards(
     return expected.reshape(-1, n_actions)
 
 
-def _notes(file: Statements) -> _Notes:
-    notes, states, actions = _Notes(), file.axes["states"], file.axes["actions"]
-    is_pomdp = "observations" in file.axes
-    for line, words in file.words.notes:
-        match words:
-            case ["no", "start"]:
-                notes.has_start = file.start is not None
-            case ["no", "discount"]:
-                notes.has_discount = file.discount != 1
-            case ["end", last] if states.index(last) == states.size - 1 > 0:
-                notes.has_end = True
-            case ["forbid", action, state] if (a := actions.index(action)) is not None and (
-                s := states.index(state)
-            ) is not None:
-                notes.forbidden.append(s * actions.size + a)
-            case ["steps", count] if is_pomdp and count.isdecimal() and len(count) < 10:
-                notes.horizon = int(count)
-            case ["first", "percept"] if is_pomdp:
-                notes.has_first_percept = True
-            case ["percepts", text] | ["percept", _, text] if is_pomdp:
-                notes.percepts.append(text)
-            case _:
-                raise InputError(f"line {line}: this note does not fit the model; delete it")
-    return notes
-
-
-def _mdp(file: Statements, notes: _Notes, transitions: "csr_array", rewards: Array) -> TabularMDP:
+def _mdp(file: Statements, notes: Notes, transitions: "csr_array", rewards: Array) -> TabularMDP:
     n_states, n_actions = rewards.shape
-    start = np.full(n_states, 1 / n_states) if file.start is None else file.start
+    start = notes.start
     if notes.has_end:
         n_states -= 1
         leaves = (transitions[-n_actions:].indices != n_states).any()
-        if leaves or rewards[-1].any() or (notes.has_start and start[-1]):
+        if leaves or rewards[-1].any() or (start is not None and start[-1]):
             raise InputError(
                 "the state that a note calls the end has a reward, is left, or is a start"
             )
@@ -149,9 +111,9 @@ def _mdp(file: Statements, notes: _Notes, transitions: "csr_array", rewards: Arr
         outcomes.probabilities,
         outcomes.rewards,
         available=outcomes.available,
-        start_distribution=start[:n_states] if notes.has_start else None,
+        start_distribution=None if start is None else start[:n_states],
         discount=file.discount if notes.has_discount else None,
-        from_costs=file.has_costs,
-        state_names=list(file.axes["states"].numbers)[:n_states] or None,
-        action_names=list(file.axes["actions"].numbers) or None,
+        from_costs=notes.from_costs,
+        state_names=notes.names["states"][:n_states] or None,
+        action_names=notes.names["actions"] or None,
     )

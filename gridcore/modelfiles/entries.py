@@ -24,17 +24,20 @@ class Entries:
             raise LimitError("actions × states × states × observations is over the limit of 2^62")
         self.shape = shape
         self._keys, self._values, self._lines = array("i"), array("d"), array("q")
+        self._errors = array("f")  # how far rounding may have moved each value
 
-    def add(self, key: list[int], value: float, line: int) -> None:
+    def add(self, key: list[int], value: float, line: int, error: float = 0.0) -> None:
         self._keys.extend(key)
         self._values.append(value)
         self._lines.append(line)
+        self._errors.append(error)
 
     def add_many(self, keys: Array, value: float, line: int) -> None:
         require_few(len(self._values) + len(keys))
         self._keys.frombytes(keys.astype(np.intc).tobytes())
         self._values.extend([value] * len(keys))
         self._lines.extend([line] * len(keys))
+        self._errors.extend([0.0] * len(keys))
 
     @property
     def keys(self) -> Array:
@@ -49,8 +52,8 @@ class Entries:
         found = np.flatnonzero(((rows == ANY) | (rows == (action, state))).all(axis=1))
         return self._lines[found[-1]] if len(found) else None
 
-    def nonzero(self) -> tuple[Array, Array]:
-        """The cells that do not hold 0, and what they hold."""
+    def nonzero(self) -> tuple[Array, Array, Array]:
+        """The cells that do not hold 0, what they hold, and its rounding error."""
         sources = np.flatnonzero(self._values)
         cells = self.keys[sources]
         for axis, size in enumerate(self.shape):
@@ -64,7 +67,8 @@ class Entries:
                 cells, sources = cells[owners], sources[owners]
                 cells[:, axis] = indices
         kept = self._last_match(cells) == sources
-        return cells[kept], np.asarray(self._values)[sources[kept]]
+        sources = sources[kept]
+        return cells[kept], np.asarray(self._values)[sources], np.asarray(self._errors)[sources]
 
     def _last_match(self, cells: Array) -> Array:
         """The number of the last entry that covers each cell, or -1. A cell may have wildcards."""

@@ -9,7 +9,7 @@ import numpy as np
 from gridcore.errors import LimitError
 from gridcore.jit import Array
 from gridcore.modelfiles.entries import ANY, Entries
-from gridcore.modelfiles.words import KEYWORDS, Words, number_in
+from gridcore.modelfiles.words import KEYWORDS, Words, number_in, rounding_error
 
 MAX_PAIRS = 20_000_000  # states × actions
 MAX_OBSERVATIONS = 1_000_000
@@ -32,9 +32,12 @@ class Axis:
         return f"{self.kind} {list(self.numbers)[index] if self.numbers else index}"
 
 
-def rounding_allowance(terms: Array) -> Array:
-    """How far from 1 a sum of that many probabilities may be, if each has four decimal places."""
-    return np.minimum(1e-5 + 5e-5 * terms, 0.01)
+def rounding_allowance(errors: Array | float) -> Array:
+    """How far from 1 a sum of probabilities may be, if their rounding errors add up to `errors`.
+
+    The format's own parser allows 0.00001, whatever the decimals are.
+    """
+    return np.minimum(1e-5 + errors, 0.01)
 
 
 class Statements:
@@ -75,9 +78,9 @@ class Statements:
         if keyword == "discount":
             self.discount = self._probability("a discount")
         elif keyword == "values":
-            if (word := words.take()) not in ("reward", "cost"):
+            if (word := words.take()).lower() not in ("reward", "rewards", "cost", "costs"):
                 raise words.unexpected(word, "reward or cost")
-            self.has_costs = word == "cost"
+            self.has_costs = word.lower().startswith("cost")
         elif keyword == "start":
             self.start = self._read_start(manner)
         elif self.tables:
@@ -112,9 +115,10 @@ class Statements:
             return np.full(states.size, 1 / states.size)
         if not manner and len(listed) == states.size:
             weights = np.array([number_in(word) for word in listed])
-            allowance = rounding_allowance(np.asarray(states.size))
-            if ((weights >= 0) & (weights <= 1)).all() and abs(weights.sum() - 1) <= allowance:
-                return weights if abs(weights.sum() - 1) <= 1e-12 else weights / weights.sum()
+            if ((weights >= 0) & (weights <= 1)).all():
+                gap = abs(weights.sum() - 1)
+                if gap <= rounding_allowance(sum(map(rounding_error, listed))):
+                    return weights if gap <= 1e-12 else weights / weights.sum()
         indices = [states.index(word) for word in listed]
         if None in indices or len(set(indices)) < len(indices):
             raise self.words.error(
@@ -146,9 +150,15 @@ class Statements:
         words, table, axes = self.words, self.tables[name], self._table_axes[name]
         key = [self._field(axes[0])]
         while len(key) < len(axes) and words.take_if(":"):
-            key.append(self._field(axes[len(key)]))
+            is_mdp_reward = len(key) == 3 and "observations" not in self.axes
+            if is_mdp_reward and words.peek(1) in ("", *KEYWORDS):
+                key.append(ANY)  # one word is left, so it is the reward and not an observation
+            else:
+                key.append(self._field(axes[len(key)]))
         if len(key) == len(axes):
-            table.add(key, self._number(name), words.line)
+            words.take_if(":")  # some programs write a colon before the number too
+            number, error = self._number(name)
+            table.add(key, number, words.line, error)
             return
         sizes = table.shape[len(key) :]
         whole = key + [ANY] * len(sizes)
@@ -168,8 +178,9 @@ class Statements:
         for read, rest in enumerate(np.ndindex(sizes)):
             if words.peek() in ("", *KEYWORDS):
                 raise words.error(f"this {name} needs {count:,} numbers, and has {read:,}")
-            if (number := self._number(name)) or count == 1:
-                table.add([*key, *rest], number, words.line)
+            number, error = self._number(name)
+            if number or count == 1:
+                table.add([*key, *rest], number, words.line, error)
 
     def _add_identity(self, table: Entries, whole: list[int]) -> None:
         action, state, _ = whole
@@ -193,8 +204,11 @@ class Statements:
             raise self.words.unexpected(word, f"one of the {axis.kind}s ({choices} or *)")
         return index
 
-    def _number(self, table: str) -> float:
-        return self.words.take_number("a number") if table == "R" else self._probability()
+    def _number(self, table: str) -> tuple[float, float]:
+        """The next number of a table, and its rounding error if it is a probability."""
+        if table == "R":
+            return self.words.take_number("a number"), 0.0
+        return self._probability(), rounding_error(self.words.numeral)
 
     def _probability(self, what: str = "a probability") -> float:
         if not 0 <= (number := self.words.take_number(what)) <= 1:

@@ -1,13 +1,16 @@
 """The words of a file in Cassandra's format, with the line of each for error messages."""
 
+import functools
 import math
 from collections import deque
 from collections.abc import Iterable
+from decimal import Decimal
 
 from gridcore.errors import InputError
 
 # A comment that begins so holds what the format cannot say. Other programs pass over it.
 NOTE = "# peas-gym:"
+NOTES_FORMAT = 2  # notes that name no format are of the format 1
 KEYWORDS = ("discount", "values", "states", "actions", "observations", "start", "T", "O", "R")
 
 
@@ -19,6 +22,7 @@ class Words:
         self._ahead: deque[str] = deque()
         self._lines_ahead: deque[int] = deque()
         self.line = 1  # of the last word that was taken
+        self.numeral = ""  # the last number that was taken, as it is written
         self.notes: list[tuple[int, list[str]]] = []  # the line and the words of each
 
     def peek(self, skip: int = 0) -> str:
@@ -60,6 +64,7 @@ class Words:
         word += self.take() if word in ("+", "-") else ""
         if math.isnan(number := number_in(word)):
             raise self.unexpected(word, what)
+        self.numeral = word
         return number
 
     def unexpected(self, word: str, what: str) -> InputError:
@@ -76,3 +81,14 @@ def number_in(word: str) -> float:
         return math.nan if "_" in word else float(word)
     except ValueError:
         return math.nan
+
+
+@functools.lru_cache(4096)
+def rounding_error(numeral: str) -> float:
+    """How far rounding may have moved a probability: half a unit of its last decimal place.
+
+    A short one, such as 0.5, is taken to be right to four places, and 0 to be exact.
+    """
+    if not float(numeral):
+        return 0.0
+    return 0.5 * 10.0 ** min(int(Decimal(numeral).as_tuple().exponent), -4)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from classic_pomdps import tiger
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import mazes, seeds, started_mdps
 
 from agents.planning import solve
-from gridcore import TabularMDP, load_model, save_model
+from gridcore import TabularMDP, load_map, load_model, save_model
 from gridcore.errors import FileError, InputError, LimitError
 from gridcore.modelfiles.cassandra import read_cassandra
 
@@ -42,6 +43,10 @@ def assert_same(first, second):
         HEAD + "start: b T: * uniform T: go : * reset R: * : * : * 1 R: go : a : * 0",
         TWO.replace("reward", "cost").replace("* 1\n", "* -1\n"),
         TWO.replace(" b", " R").replace("go", "T"),
+        TWO.replace("reward", "rewards"),
+        TWO.replace("reward", "Costs").replace("* 1\n", "* -1\n"),
+        HEAD + "T: go : * : b : 1.0 R: go : b : * : * : 1",
+        HEAD + "R: go : b : * : 1 T: go : * : b : 1.0 R: go : a : * : 0",
     ],
 )
 def test_every_spelling_of_a_model_gives_its_values(text, tmp_path):
@@ -92,6 +97,38 @@ def test_a_later_entry_overrides_an_earlier_one_as_in_dense_arrays(seed):
         tables["O"].transpose(1, 0, 2).reshape(6, 2)
     )
     assert rewards == pytest.approx(np.einsum("ast,ato,asto->sa", *tables.values()))
+
+
+@pytest.mark.parametrize(
+    ("row", "is_explained"),
+    [
+        ("0.00496 " * 200, False),  # 200 roundings to five places add up to 0.001, not to 0.008
+        ("4.96e-3 " * 200, False),
+        ("0.005000 " * 120 + "0.004900 " * 80, False),
+        ("0.0050 " * 120 + "0.0049 " * 80, True),
+        ("0.5 0.492 " + "0.0 " * 198, False),
+        ("0.333333 " * 3 + "0 " * 197, True),
+    ],
+    ids=range(6),
+)
+@pytest.mark.parametrize(
+    "place", ["start: {} T: * identity", "T: 0 : * {}", "T: * identity O: 0 : * {}"]
+)
+def test_a_row_is_scaled_only_as_far_as_its_decimals_explain(row, is_explained, place):
+    head = "states: 200 actions: 1 " + "observations: 200 " * ("O:" in place)
+    with contextlib.nullcontext() if is_explained else pytest.raises(InputError, match="sum to"):
+        read(head + place.format(row))
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [("m.pomdpx", "POMDPX"), ("m.PRISM", "PRISM"), ("m.jani.gz", "JANI"), ("m.rddl", "RDDL")],
+)
+def test_another_tools_file_is_refused_by_the_name_of_its_format(name, format, tmp_path):
+    (tmp_path / name).write_text("S.G")
+    for load in (load_map, load_model):
+        with pytest.raises(FileError, match=f"{name}: .*{format}"):
+            load(tmp_path / name)
 
 
 def test_wildcards_keep_a_large_model_sparse():
@@ -160,7 +197,7 @@ def test_a_written_model_reads_back_the_same(tmp_path_factory, mdp, suffix, seed
         {"from_costs": True},
         {"start": None, "start_distribution": None},
         {"state_names": ["end", *(f"s{k}" for k in range(1, mdp.n_states))]},
-        {"action_names": ["R", "T", "start", "é"][: mdp.n_actions]},
+        {"action_names": ["R", "go on", "#:\n", "é"][: mdp.n_actions]},
     ]
     for place, changes in enumerate(options):
         mdp = dataclasses.replace(mdp, **changes) if seed >> place & 1 else mdp
@@ -179,23 +216,60 @@ def test_a_reader_that_skips_comments_finds_the_same_values(tmp_path_factory, md
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
-    (tmp_path / "m.mdp").write_text(TWO)
-    with pytest.raises(InputError, match="cannot hold the name"):
-        save_model(dataclasses.replace(read(TWO), action_names=["go on"]), tmp_path / "m.mdp")
+    (tmp_path / "m.pomdp").write_text(TWO)
+    with pytest.raises(InputError, match="cannot hold a step limit of 0"):
+        save_model(tiger(horizon=0), tmp_path / "m.pomdp")
     assert [path.read_text() for path in tmp_path.iterdir()] == [TWO]
 
 
-@pytest.mark.parametrize("name", ["machine.npz", "machine.mdp"])
-def test_stored_models_of_format_1_open_whole(name):
+def machine(**facts):
     table = [
         [[(0.75, 0, -1, False), (0.25, 1, -1, False)]],
         [[(1, 1, -4, True)], [(1, 0, -2, False)]],
     ]
-    names = {"state_names": ["sound", "worn"], "action_names": ["run", "mend"]}
-    facts = {"start_distribution": [0.25, 0.75], "discount": 0.9, "from_costs": True}
-    assert_same(
-        load_model(STORED / name), dataclasses.replace(TabularMDP.of(table), **names, **facts)
+    return dataclasses.replace(TabularMDP.of(table), discount=0.9, from_costs=True, **facts)
+
+
+ODD_NAMES = {"state_names": ["(0,1)", "R"], "action_names": ["reset", "go"]}
+# What both pomdp-solve and SARSOP read rightly, once the comments are gone.
+DECLARED = r"(\d+|( ?(?!(R|T|O|reset|start|cost)\s)[A-Za-z][\w-]*\b)+)"
+COMMON_HEAD = rf"discount: [\d.]+\nvalues: reward\nstates: {DECLARED}\nactions: {DECLARED}\n"
+COMMON_START = rf"(observations: {DECLARED}\nstart:( \d\.\d+)+\n|start: \d+\n)?"
+COMMON = re.compile(rf"{COMMON_HEAD}{COMMON_START}([TOR]: [-\d.:* ]+\n)+", re.ASCII)
+
+
+@pytest.mark.parametrize("name", ["one_start.mdp", "two_starts.mdp", "tiger.pomdp"])
+def test_a_written_file_keeps_to_what_other_solvers_read(name, tmp_path):
+    save_model(load_model(STORED.with_name("cassandra-1") / name), tmp_path / name)
+    assert COMMON.fullmatch(re.sub("#.*\n", "", (tmp_path / name).read_text()))
+
+
+@pytest.mark.parametrize("folder", ["cassandra-1", "cassandra-2"])
+def test_stored_notes_of_each_format_open_whole(folder):
+    one, two, pomdp = (
+        load_model(STORED.with_name(folder) / name)
+        for name in ("one_start.mdp", "two_starts.mdp", "tiger.pomdp")
     )
+    assert_same(one, machine(start=1, **ODD_NAMES))
+    assert_same(two, machine(start_distribution=[0.25, 0.75], **ODD_NAMES))
+    assert pomdp.mdp.from_costs and np.array_equal(pomdp.mdp.rewards, tiger().mdp.rewards)
+    assert (pomdp.mdp.state_names, pomdp.percept_names) == (("T", "é"), ("<", ">"))
+    assert pomdp.horizon == 2
+
+
+@pytest.mark.parametrize(
+    ("note", "message"),
+    [("format 3", "later release"), ("start 2 1", "line 7"), ("name states 0 x", "line 7")],
+)
+def test_a_note_that_cannot_be_read_is_refused(note, message):
+    with pytest.raises(InputError, match=message):
+        read(f"{TWO}# peas-gym: {note}")
+
+
+@pytest.mark.parametrize("name", ["machine.npz", "machine.mdp"])
+def test_stored_models_of_format_1_open_whole(name):
+    names = {"state_names": ["sound", "worn"], "action_names": ["run", "mend"]}
+    assert_same(load_model(STORED / name), machine(start_distribution=[0.25, 0.75], **names))
 
 
 def test_a_plain_archive_opens_or_says_what_is_wrong(tmp_path):
