@@ -4,6 +4,7 @@ import difflib
 import inspect
 import math
 import numbers
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar, cast
 
@@ -142,6 +143,10 @@ def argument_names(function: Callable[..., object]) -> list[str]:
 def fits_memory(what: str, n_bytes: int) -> None:
     """Raise `LimitError` if `what` needs more bytes than are available."""
     available = psutil.virtual_memory().available
+    if sys.platform == "linux":  # where `ulimit -v` may allow this process less
+        process = psutil.Process()
+        if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            available = min(available, limit - process.memory_info().vms)
     if n_bytes > available:
         raise LimitError(
             f"{what} would need {n_bytes / 1e9:,.1f} GB of memory, "

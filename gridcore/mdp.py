@@ -13,9 +13,10 @@ from gridcore import checks, mdp_checks
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.frozen import Guarded, numbers, read_only
 from gridcore.jit import Array
-from gridcore.modelforms.arrays import DiscreteDP, ToolboxSolver, from_pairs, model_arrays
+from gridcore.modelforms.arrays import DiscreteDP, from_pairs, model_arrays
 from gridcore.modelforms.methods import PlanningMethods, course_outcomes
 from gridcore.modelforms.outcomes import merge_outcomes
+from gridcore.modelforms.toolbox import ToolboxSolver, toolbox_arrays
 from gridcore.modelforms.toy_text import is_table, toy_text_outcomes
 from gridcore.overrides import require_described, unwrapped
 
@@ -264,6 +265,7 @@ class TabularMDP:
             problem: a `TabularMDP`; an env or other object with `to_mdp()`, or with the course's
                 five planning methods; a toy-text env or its table `P`; a tuple of the first two or
                 three arguments of `from_arrays`; QuantEcon's `DiscreteDP`; a pymdptoolbox solver.
+                Its `FiniteHorizon` has the state `t * S + s` for state `s` after `t` steps.
 
         Returns:
             The model.
@@ -291,9 +293,8 @@ class TabularMDP:
             order: Literal["sas"] | None = "sas" if core.s_indices is None else None
             return cls.from_arrays(core.Q, core.R, order=order, discount=core.beta, **pairs)
         if isinstance(core, ToolboxSolver) and not is_table(core.P):
-            return cls.from_arrays(
-                core.P, np.transpose(core.R), order="ass", discount=core.discount
-            )
+            arrays, available = toolbox_arrays(core)
+            return cls._from_own_arrays(arrays, None, available, core.discount)
         if hasattr(core, "P") or isinstance(core, dict) or is_table(core):
             return cls.from_outcomes(*toy_text_outcomes(core))
         raise NoExactAnswer(

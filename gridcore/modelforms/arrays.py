@@ -9,7 +9,7 @@ from gridcore import checks
 from gridcore.errors import InputError
 from gridcore.frozen import numbers
 from gridcore.jit import Array
-from gridcore.modelforms.outcomes import normalized, stand_in_rows
+from gridcore.modelforms.outcomes import normalized, require_room_for_rows, stand_in_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,15 +24,6 @@ class DiscreteDP(Protocol):
     beta: float
     s_indices: Array | None
     a_indices: Array | None
-
-
-@runtime_checkable
-class ToolboxSolver(Protocol):
-    """A solver of pymdptoolbox, which holds a matrix and a vector of rewards for each action."""
-
-    P: tuple[Array, ...]
-    R: tuple[Array, ...]
-    discount: float
 
 
 def from_pairs(
@@ -55,7 +46,7 @@ def from_pairs(
     n_states, n_actions = matrix.shape[1], int(actions.max()) + 1
     if min(states.min(), actions.min()) < 0 or states.max() >= n_states:
         raise InputError(f"s_indices go from 0 to {n_states - 1}, and a_indices from 0")
-    checks.fits_memory("a row for each state and action", 64 * n_states * n_actions)
+    require_room_for_rows(n_states, n_actions, len(states))
     rows = states * n_actions + actions
     if (counts := np.bincount(rows)).max() > 1:
         state, action = divmod(int(counts.argmax()), n_actions)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridcore.errors import InputError
 from gridcore.frozen import numbers
-from gridcore.modelforms.outcomes import OutcomeLists
+from gridcore.modelforms.outcomes import OutcomeLists, listed_outcomes, require_room_for_rows
 
 # Each problem chooses its own types of state and action.
 State: TypeAlias = Any
@@ -45,22 +45,20 @@ def course_outcomes(
         places = {action: place for place, action in enumerate(dict.fromkeys(met))}
         choices = [{places[action]: action for action in choice.values()} for choice in choices]
     n_actions = max(len(actions or [0]), *(max(choice, default=0) + 1 for choice in choices))
-    available = np.ones((len(states), n_actions), bool)
+    require_room_for_rows(len(states), n_actions, sum(map(len, choices)))
+    terminal = np.array([bool(problem.is_terminal(state)) for state in states])
+    available = np.repeat(terminal[:, None], n_actions, axis=1)
     outcomes = []
-    for s, (state, choice) in enumerate(zip(states, choices, strict=True)):
-        if problem.is_terminal(state):
-            outcomes += [(s * n_actions + a, len(states), 1.0) for a in range(n_actions)]
-            continue
-        if not choice:
-            raise InputError(f"{state!r} is not terminal and has no actions")
-        pairs = {a: list(problem.get_next_states_and_probs(state, choice[a])) for a in choice}
-        for a in range(n_actions):
-            available[s, a] = a in choice
-            for after, probability in pairs[a if a in choice else min(choice)]:
+    for s in np.flatnonzero(~terminal).tolist():
+        if not choices[s]:
+            raise InputError(f"{states[s]!r} is not terminal and has no actions")
+        for a, action in choices[s].items():
+            available[s, a] = True
+            for after, probability in problem.get_next_states_and_probs(states[s], action):
                 if probability != 0:
                     outcomes.append((s * n_actions + a, numbering.get(after, -1), probability))
     by_state = numbers("rewards", [problem.get_reward(state) for state in states])
     rows, successors, probabilities = numbers("probabilities", outcomes).reshape(-1, 3).T
-    rewards = np.repeat(by_state[:, None], n_actions, axis=1)
-    first = None if start is None else numbering.get(start)
-    return OutcomeLists(rows, successors, probabilities, rewards, first, available)
+    rewards = np.where(available, by_state[:, None], -np.inf)
+    lists = listed_outcomes(rows.astype(np.int64), successors, probabilities, rewards, terminal)
+    return lists._replace(start=None if start is None else numbering.get(start))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridcore import checks
-from gridcore.errors import InputError
+from gridcore.errors import InputError, LimitError
 from gridcore.frozen import numbers
 from gridcore.jit import Array
 from gridcore.mdp_checks import check_reward_shape, row_error
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _NEGATIVE = "a probability is negative or NaN"
+MAX_STAND_INS = 50_000_000
 
 
 class OutcomeLists(NamedTuple):
@@ -70,11 +71,36 @@ def normalized(matrix: "csr_array", n_actions: int) -> tuple[Array, Array, Array
     return matrix.indptr, matrix.indices, matrix.data
 
 
+def require_room_for_rows(n_states: int, n_actions: int, n_listed: int) -> None:
+    """Raise `LimitError` unless `n_listed` pairs can be filled up to a row for each `s * A + a`."""
+    if (missing := n_states * n_actions - n_listed) > MAX_STAND_INS:
+        raise LimitError(
+            f"each of the {n_states:,} states needs a row for all {n_actions:,} actions, and the "
+            f"{missing:,} rows for actions that a state lacks are over the limit of "
+            f"{MAX_STAND_INS:,}; split a choice among many actions into several steps"
+        )
+    checks.fits_memory("a row for each state and action", 64 * n_states * n_actions)
+
+
+def listed_outcomes(
+    rows: Array, successors: Array, probabilities: Array, rewards: Array, terminal: Array
+) -> OutcomeLists:
+    """As `without_forbidden`, where every action of a `terminal` state ends the episode."""
+    ending = np.flatnonzero(np.repeat(terminal, rewards.shape[1]))
+    return without_forbidden(
+        np.append(rows, ending),
+        np.append(successors, np.full(len(ending), len(rewards))),
+        np.append(probabilities, np.ones(len(ending))),
+        rewards,
+    )
+
+
 def stand_in_rows(available: Array) -> Array:
     """For each `s * A + a`, that row if it is available, or else its state's first that is."""
     if len(actionless := np.flatnonzero(~available.any(axis=1))):
         raise InputError(f"state {actionless[0]}: every action is forbidden by a reward of -inf")
     n_states, n_actions = available.shape
+    require_room_for_rows(n_states, n_actions, int(available.sum()))
     actions = np.where(available, np.arange(n_actions), available.argmax(axis=1)[:, None])
     return (np.arange(n_states)[:, None] * n_actions + actions).reshape(-1)
 

@@ -7,10 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gridcore import checks
 from gridcore.errors import InputError
 from gridcore.mdp_checks import is_distribution
-from gridcore.modelforms.outcomes import OutcomeLists, without_forbidden
+from gridcore.modelforms.outcomes import OutcomeLists, listed_outcomes, require_room_for_rows
 
 T = TypeVar("T")
 
@@ -55,7 +54,7 @@ def toy_text_outcomes(problem: object) -> OutcomeLists:
             "P[s][a] must list (probability, next, reward, done) for states and actions "
             f"numbered from 0: {error!r}"
         ) from None
-    checks.fits_memory("a row for each state and action", 64 * n_states * n_actions)
+    require_room_for_rows(n_states, n_actions, len(outcomes))
     rows, shape = (states * n_actions + actions).astype(np.int64), (n_states, n_actions)
     paid = probabilities * np.where(probabilities == 0, 0, rewards)
     expected = np.bincount(rows, paid, n_states * n_actions).reshape(shape)
@@ -64,14 +63,9 @@ def toy_text_outcomes(problem: object) -> OutcomeLists:
     expected[~listed & ~terminal] = -np.inf
     successors[successors == n_states] = -1  # no state, though it is the number of the end
     successors[done != 0] = n_states
-    ending = np.flatnonzero(np.broadcast_to(terminal, shape))
     prior = np.asarray(getattr(problem, "initial_state_distrib", ()), float)
-    return without_forbidden(
-        np.append(rows, ending),
-        np.append(successors, np.full(len(ending), n_states)),
-        np.append(probabilities, np.ones(len(ending))),
-        expected,
-    )._replace(start=prior if is_distribution(prior, n_states) else None)
+    lists = listed_outcomes(rows, successors, probabilities, expected, terminal[:, 0])
+    return lists._replace(start=prior if is_distribution(prior, n_states) else None)
 
 
 def _by_action(choices: Mapping[int, T] | Iterable[T]) -> Iterable[tuple[int, T]]:

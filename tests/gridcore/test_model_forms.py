@@ -10,7 +10,7 @@ from scipy import sparse
 
 from agents.planning import solve
 from gridcore import TabularMDP
-from gridcore.errors import InputError
+from gridcore.errors import InputError, LimitError, NoExactAnswer
 
 # The three-state forest of MDPtoolbox, by action, state and next state.
 P = np.array([[[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1.0, 0, 0]] * 3])
@@ -48,10 +48,50 @@ def discrete_dp(rewards, transitions, states=None, actions=None):
             R.T.ravel(), sparse.csr_matrix(P.reshape(6, 3)), [0, 1, 2] * 2, [0] * 3 + [1] * 3
         ),
         SimpleNamespace(P=tuple(P), R=tuple(R.T), discount=0.9),
+        SimpleNamespace(P=tuple(P), R=R, discount=0.9),
+        SimpleNamespace(P=tuple(P), R=tuple(BY_TRANSITION), discount=0.9),
     ],
 )
 def test_the_forest_has_its_published_values_in_every_form(model):
     assert solve(model, 0.9).values == pytest.approx([26.244, 29.484, 33.484], abs=2e-6)
+
+
+STAY = (np.eye(2), np.eye(2))
+
+
+def test_the_rewards_of_the_toolboxs_q_learning_are_by_state_and_action():
+    learner = SimpleNamespace(P=STAY, R=np.array([[1, 2], [0, 0]]), discount=0.5)
+    assert solve(learner).values == pytest.approx([4, 0], abs=2e-6)
+
+
+def test_the_toolboxs_finite_horizon_has_a_copy_of_the_states_for_each_step():
+    values = np.array([[0, 0, 0], [0, 0, 100.0]])  # state 1 pays 100 after the last step
+    solver = SimpleNamespace(P=STAY, R=(np.array([1, 0]),) * 2, discount=0.9, N=2, V=values)
+    assert solve(solver).values == pytest.approx([1.9, 81, 1, 90, 0, 100], abs=2e-6)
+
+
+def test_an_object_that_may_mean_another_problem_is_refused():
+    with pytest.raises(NoExactAnswer, match="average reward"):
+        solve(SimpleNamespace(P=STAY, R=(-np.ones(2),) * 2, discount=1, average_reward=None))
+    with pytest.raises(InputError, match="two ways"):
+        solve(SimpleNamespace(P=np.array(STAY), R=np.eye(2), discount=0.5))
+
+
+def test_one_state_with_very_many_actions_is_refused_before_its_rows_are_made():
+    size, choices = 8000, lambda state: range(1 if state else 8000)
+    table = [[[(1.0, 0, 0, True)] for _ in choices(state)] for state in range(size)]
+    methods = SimpleNamespace(
+        get_states=lambda: range(size),
+        get_actions=choices,
+        is_terminal=lambda state: False,
+        get_reward=float,
+        get_next_states_and_probs=lambda state, action: [(0, 1)],
+    )
+    states, actions = np.transpose([(s, a) for s in range(size) for a in choices(s)])
+    moves = sparse.eye_array(size, format="csr")[states]
+    for model in (table, methods, discrete_dp(0 * states, moves, states, actions)):
+        with pytest.raises(LimitError, match="63,984,001 rows"):
+            TabularMDP.of(model)
 
 
 def test_a_pair_that_is_not_listed_is_forbidden_and_the_discount_is_kept():
