@@ -15,6 +15,9 @@ from gridcore.errors import InputError, LimitError
 from gridcore.jit import Array
 from gridcore.mdp import TabularMDP
 
+DISCOUNTS = {"garnet": 0.99, "forest": 0.999, "inventory": 0.999, "tandem": 0.999, "racetrack": 1.0}
+"""The `discount` of each family's models."""
+
 
 def garnet(size: int, seed: int = 0, actions: int = 5, branching: int = 8) -> TabularMDP:
     """A random MDP, after Archibald, McKinnon and Thomas (1995).
@@ -44,7 +47,8 @@ def garnet(size: int, seed: int = 0, actions: int = 5, branching: int = 8) -> Ta
     successors.sort(axis=1)
     probabilities = rng.dirichlet(np.ones(branching), n_rows)
     offsets, rewards = np.arange(n_rows + 1) * branching, rng.random((size, actions))
-    return TabularMDP(offsets, successors.ravel(), probabilities.ravel(), rewards, 0, _copy=False)
+    arrays = offsets, successors.ravel(), probabilities.ravel(), rewards
+    return TabularMDP(*arrays, start=0, discount=DISCOUNTS["garnet"], _copy=False)
 
 
 def forest(
@@ -71,7 +75,7 @@ def forest(
     rewards = np.zeros((size, 2))
     rewards[1:, 1] = 1
     rewards[-1] = checks.number("wait_reward", wait_reward), checks.number("cut_reward", cut_reward)
-    return _assemble(rewards, [(0, [fire, 1]), (older, [1 - fire, 0])], start=0)
+    return _assemble("forest", rewards, [(0, [fire, 1]), (older, [1 - fire, 0])], start=0)
 
 
 def inventory(
@@ -128,7 +132,8 @@ def inventory(
         - checks.number("order_cost", order_cost) * (orders > 0)
     )
     matrix = selling[stocked.ravel()]
-    return TabularMDP(matrix.indptr, matrix.indices, matrix.data, rewards, 0, _copy=False)
+    arrays = matrix.indptr, matrix.indices, matrix.data, rewards
+    return TabularMDP(*arrays, start=0, discount=DISCOUNTS["inventory"], _copy=False)
 
 
 def tandem(
@@ -172,7 +177,7 @@ def tandem(
         (state - (second > 0), service),
         (state, idle if idle > 1e-12 else 0),
     ]
-    return _assemble(np.tile(-costs, 2), events, start=0)
+    return _assemble("tandem", np.tile(-costs, 2), events, start=0)
 
 
 def racetrack(size: int, seed: int = 0, top_speed: int = 5, slip: float = 0.1) -> TabularMDP:
@@ -207,7 +212,7 @@ def racetrack(size: int, seed: int = 0, top_speed: int = 5, slip: float = 0.1) -
     down, right = np.clip(velocities[..., None] + accelerations, -top_speed, top_speed) + top_speed
     accelerated = landings[:, down * n_speeds + right].reshape(-1, 9)
     events = [(accelerated, 1 - slip), (landings.reshape(-1, 1), slip)]
-    return _assemble(np.full(accelerated.shape, -1.0), events, start)
+    return _assemble("racetrack", np.full(accelerated.shape, -1.0), events, start)
 
 
 def _landings(on_track: Array, width: int, velocities: Array) -> tuple[Array, int]:
@@ -242,7 +247,7 @@ def _require_room(n_outcomes: int) -> None:
 
 
 def _assemble(
-    rewards: Array, events: Sequence[tuple[ArrayLike, ArrayLike]], start: int
+    family: str, rewards: Array, events: Sequence[tuple[ArrayLike, ArrayLike]], start: int
 ) -> TabularMDP:
     """The MDP of these events: (successor, probability) pairs that broadcast to [state, action]."""
     successors, probabilities = (
@@ -250,12 +255,11 @@ def _assemble(
         for parts in zip(*events, strict=True)
     )
     rows = np.repeat(np.arange(rewards.size), len(events))
-    return TabularMDP.from_outcomes(rows, successors, probabilities, rewards, start)
+    outcomes = rows, successors, probabilities, rewards
+    return TabularMDP.from_outcomes(*outcomes, start, discount=DISCOUNTS[family])
 
 
 FAMILIES: dict[str, Callable[..., TabularMDP]] = {
     family.__name__: family for family in (garnet, forest, inventory, tandem, racetrack)
 }
 """The function for each family's name."""
-DISCOUNTS = {"garnet": 0.99, "forest": 0.999, "inventory": 0.999, "tandem": 0.999, "racetrack": 1.0}
-"""The discount factor with which each family is solved by default."""

@@ -15,7 +15,7 @@ from agents.textbook.search_problem import Problem as SearchProblem
 from agents.textbook.search_problem import as_search_problem
 from gridcore import LAYOUTS, TabularMDP, TabularPOMDP, checks, load_model
 from gridcore.errors import InputError
-from gridcore.families import DISCOUNTS, FAMILIES
+from gridcore.families import FAMILIES
 from gridcore.modelfiles import MODEL_SUFFIXES
 from gridcore.wrappers import Env
 from gym_kuimaze import Maze
@@ -154,7 +154,7 @@ def _of_family(kind: str, size: str, arguments: Mapping[str, object], seed: int)
         raise InputError(f"the size of {kind} is given twice")
     settings = {"size": int(size or DEFAULT_FAMILY_SIZE), "seed": seed, **arguments}
     start = settings.pop("start", None)
-    return _starting_at(dataclasses.replace(family(**settings), discount=DISCOUNTS[kind]), start)
+    return _starting_at(family(**settings), start)
 
 
 def _starting_at(mdp: TabularMDP, start: object) -> TabularMDP:

@@ -18,7 +18,7 @@ def dense(mdp):
 def test_a_family_has_about_the_size_asked_for(name):
     mdp = FAMILIES[name](2000)
     assert 1600 <= mdp.n_states <= 2400
-    assert mdp.start is not None and 0 < DISCOUNTS[name] <= 1
+    assert mdp.start is not None and mdp.discount == DISCOUNTS[name]
     assert FAMILIES[name](1).n_states <= 400
     with pytest.raises(InputError, match="size"):
         FAMILIES[name](0)
