@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum
+from numbers import Integral, Real
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +19,10 @@ Planner: TypeAlias = Callable[..., object]
 
 # The second and third names are those of pymdptoolbox and QuantEcon.
 _VALUES, _POLICY = ("values", "V", "v"), ("policy", "sigma")
+_EITHER = (
+    "the planner returned whole numbers that can be values or actions; say which, by returning "
+    "types.SimpleNamespace(policy=...) or types.SimpleNamespace(values=...)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +49,22 @@ def ask(planner: Planner, mdp: TabularMDP, gamma: float, **options: object) -> o
 def read_answer(result: object, mdp: TabularMDP, problem: object = None) -> Answer:
     """Read values, a policy, a pair of the two, or an object with `values` or `policy`.
 
-    A bare array is a policy if it holds integers that are all actions, and values otherwise.
-    A dict is by the states of `problem`. Raises `InputError` for anything else.
+    A dict is by the states of `problem`. Raises `InputError` for anything else, and for whole
+    numbers that are all actions, unless the rest of the answer shows which of the two they are.
     """
     values, policy = (_attribute(result, names) for names in (_VALUES, _POLICY))
     if values is None and policy is None:
         if isinstance(result, tuple) and result and not np.isscalar(result[0]):
             result = tuple(part for part in result if not np.isscalar(part))  # such as a count
             result = result[0] if len(result) == 1 else result
-        is_pair = isinstance(result, tuple) and len(result) == 2 and not np.isscalar(result[0])
-        given = result if isinstance(result, tuple) and is_pair else [result]
-        parts = [_part(part, mdp, problem) for part in given]
-        policy = next((part for part in reversed(parts) if _is_policy(part, mdp)), None)
-        values = next((part for part in parts if part is not policy), None)
-        policy = parts[1] if is_pair and policy is None else policy
+        if isinstance(result, tuple) and len(result) == 2 and not np.isscalar(result[0]):
+            values, policy = _in_order(result[0], result[1], mdp, problem)
+        elif _is_only_policy(result, mdp):
+            policy = checked_policy(result, mdp, problem)
+        elif _may_be_policy(result, mdp, problem):
+            raise InputError(_EITHER)
+        else:
+            values = checked_values(result, mdp, problem)
     counts = (getattr(result, name, None) for name in ("iterations", "backups"))
     return Answer(
         None if values is None else checked_values(values, mdp, problem),
@@ -86,27 +94,52 @@ def checked_policy(policy: object, mdp: TabularMDP, problem: object = None) -> A
     return array.astype(np.int64)
 
 
-def _is_policy(array: Array, mdp: TabularMDP) -> bool:
-    if array.shape == mdp.rewards.shape:
+def _in_order(
+    first: object, second: object, mdp: TabularMDP, problem: object
+) -> tuple[object, object]:
+    """The values and the policy of a pair, which may have them either way round."""
+    if _is_only_policy(first, mdp):
+        return second, first
+    if _is_only_policy(second, mdp) or not _may_be_policy(first, mdp, problem):
+        return first, second
+    if _fits_as_policy(second, mdp, problem):
+        raise InputError(_EITHER)
+    return second, first
+
+
+def _is_only_policy(part: object, mdp: TabularMDP) -> bool:
+    """Whether it has what values never have: a row for a state, or an action that is no number."""
+    if not isinstance(part, Mapping) and _array(part).shape == mdp.rewards.shape:
         return True
-    return array.dtype.kind in "iu" and bool(np.isin(array, np.arange(mdp.n_actions)).all())
+    return any(isinstance(entry, Enum) or not isinstance(entry, Real) for entry in _entries(part))
+
+
+def _may_be_policy(part: object, mdp: TabularMDP, problem: object) -> bool:
+    """Whether it holds integers that are all actions. Floats are values."""
+    is_whole = all(isinstance(entry, Integral) for entry in _entries(part))
+    return is_whole and _fits_as_policy(part, mdp, problem)
+
+
+def _fits_as_policy(part: object, mdp: TabularMDP, problem: object) -> bool:
+    try:
+        checked_policy(part, mdp, problem)
+    except InputError:
+        return False
+    return True
+
+
+def _entries(part: object) -> list[object]:
+    """The entries of a dict or a list. One entry of an array shows the type of them all."""
+    if isinstance(part, Mapping):
+        return [entry for entry in part.values() if entry is not None]
+    if isinstance(part, list | tuple) and any(isinstance(entry, Enum) for entry in part):
+        return list(part)
+    return list(array[:1]) if (array := _array(part)).ndim == 1 else []
 
 
 def _attribute(result: object, names: tuple[str, ...]) -> object:
     found = (getattr(result, name, None) for name in names)
     return next((value for value in found if value is not None and not callable(value)), None)
-
-
-def _part(given: object, mdp: TabularMDP, problem: object) -> Array:
-    """Values or a policy, whichever `given` is."""
-    if not isinstance(given, Mapping):
-        return _array(given)
-    has_values = any(
-        isinstance(entry, float | np.floating)
-        or (isinstance(entry, int | np.integer) and not 0 <= entry < mdp.n_actions)
-        for entry in given.values()
-    )
-    return (value_array if has_values else policy_array)(given, mdp, problem)
 
 
 def _array(given: object) -> Array:

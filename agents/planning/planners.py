@@ -32,6 +32,7 @@ def solve(
         method: a name in `METHODS` or `FROM_START`, or "vi", "pi", "mpi" or "lp" for short. It may
             also be a function `plan(mdp, gamma)` that returns values, a policy or both, which
             `certify` then judges. The function is given those arguments below that it names.
+            Integers that can be either must come as an object's `values` or `policy`.
         tol: the error bound at which to stop.
         max_iterations: when to stop even if the bound is still larger. Value iteration then gives
             the textbook's V_k, unless γ = 1 and the model has dead ends or zero-reward cycles.

@@ -1,5 +1,7 @@
 """Policies and values go into the planners and pictures as the course's dicts."""
 
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -33,7 +35,7 @@ def test_a_policy_in_each_form(make, policy):
     model = make(LINE)
     assert evaluate_policy(model, policy) == pytest.approx(EARNED)
     assert certify(model, None, policy=policy).converged
-    assert solve(model, method=lambda mdp, gamma: policy).converged
+    assert solve(model, method=lambda mdp, gamma: SimpleNamespace(policy=policy)).converged
     assert np.array_equal(draw_values(model, None, policy), draw_values(model, None, [1] * 4))
 
 

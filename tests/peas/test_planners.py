@@ -14,7 +14,7 @@ from strategies import mazes, seeds
 import peas as product
 from agents.planning import certify, evaluate_policy, solve
 from gridcore import GridMap
-from gym_kuimaze import Maze
+from gym_kuimaze import Action, Maze
 
 LINE = Maze(GridMap.from_text("S.G"))
 VALUES, POLICY = [0.92, 0.96, 1.0], [1, 1, 0]
@@ -24,8 +24,11 @@ VALUES, POLICY = [0.92, 0.96, 1.0], [1, 1, 0]
     "result",
     [
         VALUES,
-        POLICY,
+        SimpleNamespace(policy=POLICY),
+        [Action(action) for action in POLICY],
         (VALUES, POLICY),
+        (VALUES, np.array(POLICY, float)),
+        (POLICY, VALUES, 7),
         (np.eye(4)[POLICY], VALUES),
         dict(enumerate(VALUES)),
         SimpleNamespace(values=VALUES, backups=3),
@@ -42,6 +45,36 @@ def test_a_planner_returns_values_a_policy_or_both(result):
 def test_any_other_result_is_refused(result):
     with pytest.raises(ValueError, match="expected"):
         solve(LINE, method=lambda mdp, gamma: result)
+
+
+# Action 0 ends the episode for nothing, and action 1 for 5, so each state is worth 5.
+CHOICE = [[[(1.0, s, 0, True)], [(1.0, s, 5, True)]] for s in range(3)]
+ONES = [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [ONES, tuple(ONES), np.uint8(ONES), dict(enumerate(ONES)), (ONES, 12), (ONES, [0.0, 0, 0])],
+)
+def test_integers_that_can_be_values_or_actions_are_refused(result):
+    with pytest.raises(ValueError, match=r"values or actions.*SimpleNamespace\(policy="):
+        solve(CHOICE, method=lambda mdp, gamma: result)
+
+
+@pytest.mark.parametrize(
+    ("result", "error"),
+    [
+        (SimpleNamespace(values=ONES), 4),
+        (SimpleNamespace(policy=ONES), 0),
+        ([1.0, 1.0, 1.0], 4),
+        ([5, 5, 5], 0),
+        (([5, 5, 5], ONES), 0),
+        ((ONES, [5, 5, 5]), 0),
+    ],
+)
+def test_integers_are_read_where_they_have_one_meaning(result, error):
+    bound = solve(CHOICE, method=lambda mdp, gamma: result).error_bound
+    assert bound == pytest.approx(error, abs=1e-6)
 
 
 def test_right_values_with_a_wrong_policy_prove_nothing():
