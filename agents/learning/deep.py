@@ -45,7 +45,7 @@ class ActorCriticLearner(SB3Learner[OwnSettings]):
     def forward(cls, policy: BasePolicy, settings: OwnSettings) -> Forward:
         assert isinstance(policy, ActorCriticPolicy)
         return lambda inputs, _: (
-            action_probabilities(policy.get_distribution(inputs), settings.greedy),
+            action_probabilities(policy.get_distribution(inputs), settings.samples),
             None,
         )
 
@@ -99,7 +99,7 @@ class RecurrentPPOLearner(BasePPOLearner[RecurrentPPOSettings]):
         def choose(inputs: Inputs, hidden: Hidden) -> tuple[Array, Hidden]:
             before = hidden or (blank, blank)
             choice, after = policy.get_distribution(inputs, before, torch.zeros(1))  # type: ignore[arg-type]
-            return action_probabilities(choice, settings.greedy), (after[0], after[1])
+            return action_probabilities(choice, settings.samples), (after[0], after[1])
 
         return choose
 
@@ -133,5 +133,5 @@ class DQNLearner(SB3Learner[DQNSettings]):
     @classmethod
     def forward(cls, policy: BasePolicy, settings: DQNSettings) -> Forward:
         assert isinstance(policy, DQNPolicy)
-        epsilon = 0.0 if settings.greedy else settings.epsilon
+        epsilon = settings.epsilon if settings.samples else 0.0
         return lambda inputs, _: (epsilon_greedy(policy.q_net(inputs)[0].numpy(), epsilon), None)

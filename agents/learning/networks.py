@@ -31,10 +31,10 @@ def load_weights(network: torch.nn.Module, state: State) -> None:
     )
 
 
-def action_probabilities(choice: Distribution, greedy: bool) -> Array:
+def action_probabilities(choice: Distribution, samples: bool) -> Array:
     assert isinstance(choice.distribution, torch.distributions.Categorical)
     probabilities = choice.distribution.probs[0].numpy().astype(float)
-    return epsilon_greedy(probabilities, 0.0) if greedy else probabilities / probabilities.sum()
+    return probabilities / probabilities.sum() if samples else epsilon_greedy(probabilities, 0.0)
 
 
 class Network:

@@ -1,7 +1,9 @@
 """Wrappers that turn each observation into one number, for tabular methods."""
 
 import copy
+import itertools
 import math
+import operator
 from typing import Protocol, runtime_checkable
 
 import gymnasium as gym
@@ -10,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from agents.base import Observation, Space, Unsuitable, sensors_of
-from agents.learning.observations import Converted, Part, parts_of
+from agents.learning.observations import Converted, Part, parts_of, warn_of_parts_left_out
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.wrappers import Env, wrappers_of
@@ -35,13 +37,16 @@ class Numbering:
     """
 
     def __init__(self, observation_space: Space, state_numbers: Array | None = None) -> None:
-        self._parts, self._states = list(parts_of(observation_space)), state_numbers
+        self._parts, self._states = parts_of(observation_space), state_numbers
         digits = [digit for part in self._parts for digit in _digits(part)]
-        self._lowest = np.array([lowest for lowest, _ in digits], np.int64)
         self._radixes = [radix for _, radix in digits]
+        if any(count > MAX_NUMBERS for count in itertools.accumulate(self._radixes, operator.mul)):
+            raise Unsuitable(
+                f"a table cannot hold this world's observations: over {MAX_NUMBERS:,}; "
+                "use a learner with a network, such as ppo"
+            )
+        self._lowest = np.array([lowest for lowest, _ in digits], np.int64)
         self.count = math.prod(self._radixes)
-        if self.count > MAX_NUMBERS:
-            raise Unsuitable(f"a table cannot hold this world's observations: over {MAX_NUMBERS:,}")
         if state_numbers is not None:
             self.count = int(state_numbers.max()) + 1
         self.space = spaces.Discrete(self.count)
@@ -61,8 +66,9 @@ class Numbering:
         return self._number([part.of(observations) for part in self._parts])
 
     def _number(self, readings: list[Array]) -> Array:
-        digits = np.hstack([values.reshape(len(values), -1) for values in readings])
+        rows = [values.reshape(len(values), -1) for values in readings]
         try:
+            digits = np.hstack(rows, dtype=np.int64)
             return np.ravel_multi_index(tuple((digits - self._lowest).T), self._radixes)
         except (ValueError, TypeError):
             raise InputError("the env gave an observation outside its observation_space") from None
@@ -77,8 +83,11 @@ def _digits(part: Part) -> list[tuple[int, int]]:
         return list(zip(space.start.ravel().tolist(), space.nvec.ravel().tolist(), strict=True))
     if isinstance(space, spaces.MultiBinary):
         return [(0, 2)] * min(math.prod(space.shape), 64)  # 64 are over the limit already
+    if isinstance(space, spaces.Box) and space.low.dtype.kind in "biu":
+        bounds = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+        return [(low, high - low + 1) for low, high in bounds]
     raise Unsuitable(
-        f"a table needs discrete observations, and this env's {part} is a {type(space).__name__}; "
+        f"a table needs discrete observations, and this env's {part} is a Box of real numbers; "
         "use a learner with a network, such as ppo"
     )
 
@@ -127,8 +136,9 @@ class StateNumber(
     """Makes the observation one `Discrete` number. In the maze it is the state's number.
 
     Args:
-        env: an env whose observations are `Discrete`, `MultiDiscrete` or `MultiBinary`, or any
-            `Tuple` or `Dict` of those.
+        env: an env whose observations are `Discrete`, `MultiDiscrete`, `MultiBinary` or a `Box`
+            of integers, or any `Tuple` or `Dict` of those. An entry that is not numbers of a fixed
+            size, such as a `Text`, is left out with a warning.
 
     Raises:
         Unsuitable: the observations are not discrete, or there are more than 2²⁴ of them.
@@ -138,6 +148,7 @@ class StateNumber(
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self._numbering = Numbering.of(env)
+        warn_of_parts_left_out(env.observation_space)
         self.observation_space = self._numbering.space  # type: ignore[assignment]
 
     def observation(self, observation: Observation) -> int:
@@ -156,3 +167,4 @@ class VectorStateNumber(Converted):
 
     def __init__(self, env: VectorEnv) -> None:
         super().__init__(env, Numbering(env.single_observation_space, _vector_state_numbers(env)))
+        warn_of_parts_left_out(env.single_observation_space)

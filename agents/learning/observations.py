@@ -1,5 +1,6 @@
 """Observations of any nesting, taken apart into arrays; and a vector env that converts them."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
@@ -8,10 +9,11 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from agents.base import Observation, Space
+from agents.base import Observation, Space, Unsuitable
 from gridcore.jit import Array
 
 Info = dict[str, Observation]
+_ARRAYS = spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary | spaces.Box
 
 
 class Part(NamedTuple):
@@ -30,13 +32,32 @@ class Part(NamedTuple):
         return "observation" + "".join(f"[{key!r}]" for key in self.keys)
 
 
-def parts_of(space: Space, keys: tuple[str | int, ...] = ()) -> Iterator[Part]:
+def parts_of(space: Space) -> list[Part]:
+    """The parts that are arrays of numbers of a fixed size. Raises `Unsuitable` if none is."""
+    if parts := [part for part in _all_parts(space) if isinstance(part.space, _ARRAYS)]:
+        return parts
+    raise Unsuitable(
+        f"a learner needs numbers of a fixed size, and this env's {type(space).__name__} "
+        "observation has none; give it a wrapper that encodes the observation"
+    )
+
+
+def warn_of_parts_left_out(space: Space) -> None:
+    """Name each part, such as a `Text`, that `parts_of` leaves out."""
+    for part in _all_parts(space):
+        if not isinstance(part.space, _ARRAYS):
+            kind = type(part.space).__name__
+            words = f"{part} is left out, since a {kind} is not numbers of a fixed size"
+            warnings.warn(words, stacklevel=3)
+
+
+def _all_parts(space: Space, keys: tuple[str | int, ...] = ()) -> Iterator[Part]:
     if isinstance(space, spaces.Dict):
         for name, inner in space.items():
-            yield from parts_of(inner, (*keys, name))
+            yield from _all_parts(inner, (*keys, name))
     elif isinstance(space, spaces.Tuple):
         for index, inner in enumerate(space):
-            yield from parts_of(inner, (*keys, index))
+            yield from _all_parts(inner, (*keys, index))
     else:
         yield Part(keys, space)
 

@@ -20,7 +20,7 @@ class PolicyAgent(MemorylessAgent):
         self, observation_space: Space, action_names: tuple[str, ...], policy: Policy
     ) -> None:
         super().__init__(observation_space, action_names)
-        self._policy, self._parts = policy, list(parts_of(observation_space))
+        self._policy, self._parts = policy, parts_of(observation_space)
         self._rules: dict[bytes, dict[str, float]] = {}
 
     def rule(self, observation: Observation) -> dict[str, float]:

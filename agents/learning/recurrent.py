@@ -5,6 +5,7 @@ a Python loop, in case an episode begins inside one. None does, since sequences 
 episode begins. So here a minibatch is packed without padding, and the LSTM is called once.
 """
 
+from collections.abc import Generator
 from typing import ClassVar
 
 import numpy as np
@@ -39,6 +40,12 @@ def packing_order(begins: Array) -> tuple[Array, Array]:
 
 class PackedBuffer(RecurrentDictRolloutBuffer):
     """Its minibatches are in packing order, and their `episode_starts` is a `PackedSequence`."""
+
+    def get(  # type: ignore[override]
+        self, batch_size: int | None = None
+    ) -> Generator[RecurrentDictRolloutBufferSamples, None, None]:
+        """A last minibatch of one step is skipped: its advantage cannot be normalised."""
+        return (batch for batch in super().get(batch_size) if len(batch.advantages) > 1)
 
     def _get_samples(  # type: ignore[override]
         self, batch_inds: Array, env_change: Array, env: VecNormalize | None = None

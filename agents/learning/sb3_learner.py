@@ -17,7 +17,9 @@ from agents.base import BaseAgent
 from agents.learning import networks
 from agents.learning.inputs import NetworkInputs
 from agents.learning.learner import State, TrainingTask, stored_array
+from agents.learning.observations import warn_of_parts_left_out
 from agents.learning.policies import PolicyAgent
+from agents.learning.scaling import measured_scales, stored_scales
 from agents.learning.settings import NetworkSettings
 from agents.learning.vec_env import SB3VecEnv
 from gridcore import checks
@@ -97,6 +99,9 @@ class SB3Learner(ABC, Generic[OwnSettings]):
         checks.fits_memory(
             "the learner", int(2 * stored * self.buffered_observations() + 64 * weights)
         )
+        warn_of_parts_left_out(task.env.observation_space)
+        self._features = inputs.features
+        self._features.scales = measured_scales(task, seed)
         envs = inputs.of_envs(task.make_vec(settings.envs))
         stagger_steps = min(task.step_limit, _LONGEST_STAGGER) if settings.stagger else 0
         self.envs = _TrainingEnvs(envs, settings.reward_scale, stagger_steps)
@@ -122,17 +127,18 @@ class SB3Learner(ABC, Generic[OwnSettings]):
         return [episode["r"] for episode in model.ep_info_buffer]
 
     def state(self) -> State:
-        """The weights and the optimiser's moments. A replay buffer is left to fill again."""
+        """The weights, the optimiser's moments and the scales. A replay buffer must fill again."""
         moments = {
             f"optimizer/{index}/{name}": value.numpy().copy()
             for index, entry in self.model.policy.optimizer.state_dict()["state"].items()
             for name, value in entry.items()
         }
-        return networks.weights_of(self.model.policy) | moments
+        return networks.weights_of(self.model.policy) | moments | dict(self._features.scales)
 
     def restore(self, state: State, steps: int) -> None:
         model, optimizer = self.model, self.model.policy.optimizer
         networks.load_weights(model.policy, state)
+        self._features.scales = stored_scales(state, self.task.env.observation_space)
         for index, parameter in enumerate(optimizer.param_groups[0]["params"]):
             if any(key.startswith(f"optimizer/{index}/") for key in state):
                 for name in ("step", "exp_avg", "exp_avg_sq"):  # as Adam names them
@@ -146,6 +152,7 @@ class SB3Learner(ABC, Generic[OwnSettings]):
     @classmethod
     def agent(cls, env: Env, settings: OwnSettings, state: State) -> BaseAgent:
         inputs = NetworkInputs(env, settings)
+        inputs.features.scales = stored_scales(state, env.observation_space)
         actions = spaces.Discrete(spaces.flatdim(env.action_space))
         policy_class, arguments = cls.policy_for(settings, inputs)
         policy = policy_class(inputs.space, actions, lambda _: 0.0, **arguments)  # type: ignore[arg-type]

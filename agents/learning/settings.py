@@ -13,7 +13,7 @@ class CommonSettings:
     rollout: int = 32  # the steps of each env in one round of learning
     gamma: float = 0.95
     learning_rate: float = 1e-3  # at first; it falls to 0 by the last step
-    greedy: bool = True  # whether the trained agent always takes its best action
+    greedy: bool | None = None  # whether the agent always takes its best action; None: try both
 
     def __post_init__(self) -> None:
         checks.integer("steps", self.steps, least=1)
@@ -21,6 +21,13 @@ class CommonSettings:
         checks.integer("rollout", self.rollout, least=1, most=2**12)
         checks.probability("gamma", self.gamma)
         checks.probability("learning_rate", self.learning_rate)
+        if not isinstance(self.greedy, bool | None):
+            raise InputError(f"greedy must be true or false, not {self.greedy!r:.80}")
+
+    @property
+    def samples(self) -> bool:
+        """Whether the trained agent draws its actions at random, as it did in training."""
+        return self.greedy is False
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from gymnasium.vector import AutoresetMode
 
 from agents.learning.learner import State, TrainingTask, stored_array
 from agents.learning.numbering import Numbering
-from agents.learning.observations import ForLearning
+from agents.learning.observations import ForLearning, warn_of_parts_left_out
 from agents.learning.policies import PolicyAgent, epsilon_greedy
 from agents.learning.settings import TableSettings
 from gridcore import checks
@@ -73,6 +73,7 @@ class TabularLearner(ABC):
         numbering = Numbering.of(task.env)
         shape = numbering.count, spaces.flatdim(task.env.action_space)
         checks.fits_memory("the table", 3 * 8 * shape[0] * shape[1])  # and a checkpoint's copies
+        warn_of_parts_left_out(task.env.observation_space)
         self.envs = ForLearning(task.make_vec(settings.envs), numbering)
         self._autoreset = self.envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self.q = np.full(shape, float(settings.initial_value))
@@ -89,7 +90,7 @@ class TabularLearner(ABC):
     def agent(cls, env: Env, settings: TableSettings, state: State) -> PolicyAgent:
         numbering = Numbering.of(env)
         q = stored_array(state, "q", (numbering.count, spaces.flatdim(env.action_space)))
-        epsilon = 0.0 if settings.greedy else settings.epsilon
+        epsilon = settings.epsilon if settings.samples else 0.0
         return PolicyAgent.for_env(
             env, policy=lambda observation: epsilon_greedy(q[numbering.one(observation)], epsilon)
         )

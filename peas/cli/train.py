@@ -1,5 +1,6 @@
 """`peas train`"""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -47,9 +48,11 @@ def train(
     failures: dict[str, BaseException] = {}
     try:
         from peas import training
+        from peas.runs.checkpoint import Checkpoint
         from peas.training.command import planned_run, result_of
 
-        with output.working() as meter:
+        with output.working() as meter, warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: output.note(f"Warning: {message}")
             world = World.of(env, options.assignments(set), map)
             changes = options.assignments(tune)
             run = planned_run(world, algo, out, changes, steps, memory, seed, resume)
@@ -76,4 +79,7 @@ def train(
         if scored := [row for row in rows if "error" not in row]:
             print_comparison(run.world, run.task, scored)
         print(f"Trained for {spent['steps']:,} steps in {spent['seconds']:.0f} s; see {out}.")
+        if (greedy := Checkpoint.read(out).greedy) is not None:
+            way = "always takes its best action" if greedy else "samples its actions"
+            print(f"The agent {way}, as chosen on training episodes.")
     exit_if_failed(rows, failures)

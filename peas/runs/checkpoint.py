@@ -25,8 +25,12 @@ class Checkpoint:
     curve: list[tuple[float, ...]]
     steps: int = 0
     seconds: float = 0.0
+    greedy: bool | None = None  # chosen at the end of training, if the settings leave it open
 
     def write(self, folder: Path) -> None:
+        arrays = {_STATE + name: array for name, array in self.state.items()}
+        if self.greedy is not None:
+            arrays["greedy"] = np.array(self.greedy)
         with replacing(folder / CHECKPOINT) as file:
             np.savez(
                 file,
@@ -35,7 +39,7 @@ class Checkpoint:
                 steps=self.steps,
                 seconds=self.seconds,
                 curve=np.reshape(self.curve, (-1, len(CURVE))),
-                **{_STATE + name: array for name, array in self.state.items()},
+                **arrays,
             )
 
     @classmethod
@@ -57,8 +61,9 @@ class Checkpoint:
                 raise InputError("the curve's counts are not finite")
             steps = checks.integer("steps", arrays.pop("steps").item())
             seconds = checks.number("seconds", arrays.pop("seconds").item())
+            greedy = bool(arrays.pop("greedy")) if "greedy" in arrays else None
             state = {name.removeprefix(prefix): array for name, array in arrays.items()}
-            return cls(state, list(map(tuple, curve.tolist())), steps, seconds)
+            return cls(state, list(map(tuple, curve.tolist())), steps, seconds, greedy)
         except LaterFormat as error:
             raise FileError(f"{path}: {error}") from None
         except Exception as error:  # zipfile and numpy raise a dozen kinds

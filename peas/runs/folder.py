@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from agents import Agent, Unsuitable
+from agents.learning.learner import State
 from agents.learning.registry import LEARNERS
 from gridcore.errors import FileError, InputError
 from gridcore.wrappers import Env
@@ -43,7 +44,7 @@ class Run:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "task"}
 
-    def write(self, folder: Path, fits: Mapping[str, Json], steps_run: int) -> None:
+    def write(self, folder: Path, fits: Mapping[str, Json], saved: Checkpoint) -> None:
         libraries = ["peas-gym", "gymnasium", "numpy", "numba"]
         libraries += ["torch", "stable-baselines3", "sb3-contrib"] if self.settings.extra else []
         versions = {name: metadata.version(name) for name in libraries}
@@ -54,7 +55,8 @@ class Run:
             "world": {name: getattr(self.world, name) for name in stored},
             "settings": {"algo": self.settings.algo} | self.settings.values,
             "seed": self.seed,
-            "steps_run": steps_run,
+            "steps_run": saved.steps,
+            "greedy": saved.greedy,
             "fits": fits,
             "versions": versions | {"python": platform.python_version()},
         }
@@ -107,6 +109,13 @@ class Run:
         """The task as the learner meets it. Built-in learners see a `Flat/` env unflattened."""
         return task if self.settings.code else task.unflattened()
 
+    def agent(self, task: Task, state: State, greedy: bool) -> Agent:
+        """The agent of a state, for a task `as_learned`. The settings overrule `greedy`."""
+        settings = self.settings
+        if settings.leaves_greedy_open:
+            settings = dataclasses.replace(settings, values=settings.values | {"greedy": greedy})
+        return as_agent(settings.learner().agent(task.env, settings.own(), state), task)
+
     def require_fit(self, task: Task) -> None:
         """Raise `Unsuitable` if a stored run's policy depends on something that differs here."""
         if self.fits is None:
@@ -156,13 +165,14 @@ def load_agent(
             f"{folder} was trained by a user's learner, and a run's folder never loads code; "
             f"if you trust that code, write {folder}@{code}"
         )
-    kind = settings.learner()
+    settings.learner()  # a fault in the learner is none of the file's
     try:
-        own = settings.own()
+        settings.own()
     except InputError as error:
         raise FileError(f"{folder / RECORD} is damaged: {error}") from error
-    state = Checkpoint.read(folder).state
+    saved, run = Checkpoint.read(folder), dataclasses.replace(run, settings=settings)
     with blaming(f"making the agent of {folder}"), naming_damage(folder):
         learned = run.as_learned(task)
-        agent = as_agent(kind.agent(learned.env, own, state), learned)
+        # Until the choice is made, the agent samples, as it does in training.
+        agent = run.agent(learned, saved.state, greedy=bool(saved.greedy))
     return agent if learned is task else task.from_unflattened(agent)

@@ -1,4 +1,4 @@
-"""The contents of `run.json`, and the migration from its earlier format."""
+"""The contents of `run.json`, and the migration from its earlier formats."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,7 @@ from peas.runs import RECORD
 from peas.worlds import BUILT_IN
 from peas.worlds.starts import MAX_SEED
 
-FORMAT = 2
+FORMAT = 3
 
 # Format 1 stored every setting for every learner. These are the ones that each learner ignored.
 _TABLES_IGNORED = ("memory", "width", "batch", "epochs", "entropy", "gae_lambda", "reward_scale")
@@ -50,6 +50,7 @@ class Record(Schema):
     settings: StoredSettings
     seed: Annotated[int, pydantic.Field(ge=0, le=MAX_SEED)]
     steps_run: Annotated[int, pydantic.Field(ge=0)] | None = None  # format 1 does not say
+    greedy: bool | None = None  # for the reader: what the checkpoint says was chosen
     fits: dict[str, JsonValue]  # what the policy depends on; see `Task.interface`
     versions: dict[str, str]
 

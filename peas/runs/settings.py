@@ -67,6 +67,11 @@ class Settings:
         return checks.integer("steps", self.values.get("steps"), least=1)
 
     @property
+    def leaves_greedy_open(self) -> bool:
+        """Whether a trial is to decide if the trained agent is greedy."""
+        return "greedy" in self.values and self.values["greedy"] is None
+
+    @property
     def code(self) -> list[str]:
         """The `file.py:name` or `module:name` that a user's learner is loaded from."""
         return [] if self.algo in LEARNERS else [self.algo]

@@ -173,7 +173,8 @@ def _review_run(work: TrainLearner, run: Path) -> tuple[str, Row]:
             json.loads((run / RECORD).read_bytes())["settings"],
             Checkpoint.read(run).steps,
         )
-        now = work.settings or {}
+        # A setting that is left open today, as `greedy` is, allows the value that it had then.
+        now = {name: value for name, value in (work.settings or {}).items() if value is not None}
         retuned = any(then.get(name, value) != value for name, value in now.items())
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return "", {}

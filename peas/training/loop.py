@@ -21,6 +21,7 @@ from peas.scoring.comparison import OnFailure, Row, compare
 from peas.scoring.roster import suitable_agents
 from peas.scoring.seeding import globals_restored, seed_globals
 from peas.training import curves
+from peas.training.acting import greedy_is_better
 from peas.worlds.starts import MAX_SEED
 
 CHECKPOINT_SECONDS = 5
@@ -49,11 +50,9 @@ def train(
     folder: Path,
     resume: bool = False,
     report: Report = unreported,
-    watch:
-    # `Learner[Never]` stands for a learner with any type of settings.
-    Watch = lambda learner, episodes: None,
+    watch: Watch = lambda learner, episodes: None,
 ) -> dict[str, float]:
-    """Train up to the run's steps, in `folder`.
+    """Train up to the run's steps, in `folder`; then choose `greedy`, if the settings do not.
 
     Returns the `steps` that really ran and the `seconds` that they took, counting those before a
     resume. Raises `InputError` if the folder is in use, unless `resume` goes on with its run.
@@ -75,17 +74,21 @@ def train(
                     learner.restore(saved.state, saved.steps)
                 learner.steps = saved.steps
             watch(learner, _episodes(saved))
+            fits = run.as_learned(task).interface()
+
+            def save() -> None:
+                saved.write(folder)
+                run.write(folder, fits, saved)
+                curves.write_table(folder, saved.curve)
+
             if saved.steps < run.settings.steps:
-                fits = run.as_learned(task).interface()
-
-                def save() -> None:
-                    saved.write(folder)
-                    run.write(folder, fits, saved.steps)
-                    curves.write_table(folder, saved.curve)
-
-                run.write(folder, fits, saved.steps)
+                saved.greedy = None
+                run.write(folder, fits, saved)
                 with curves.tensorboard(folder) as log:
                     _learn(learner, run.settings.steps, saved, save, log, report, watch)
+            if run.settings.leaves_greedy_open and saved.greedy is None:
+                saved.greedy = greedy_is_better(run, saved.state, saved.steps)
+                save()
     return {"steps": saved.steps, "seconds": saved.seconds}
 
 
