@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+from gymnasium import Env
 from gymnasium.vector import VectorWrapper
 
 from gridcore.errors import NoExactAnswer
 from gridcore.toy_text import require_faithful
-from gridcore.wrappers import definer, is_transparent, require_transparent
+from gridcore.wrappers import definer, is_transparent, modelled, require_transparent
 
 _OUR_PACKAGES = ("gridcore.", "gym_kuimaze.", "kuimaze2.")
 
@@ -47,7 +48,7 @@ def unwrapped(problem: object) -> object:
                 f"the vector wrapper {type(problem).__name__} may change rewards or dynamics"
             )
         problem = problem.env
-    require_transparent(problem)
-    core = getattr(problem, "unwrapped", problem)
-    require_faithful(core)
+    core = modelled(problem) if isinstance(problem, Env) else getattr(problem, "unwrapped", problem)
+    require_transparent(problem, core)
+    require_faithful(getattr(core, "unwrapped", core))
     return core

@@ -56,11 +56,25 @@ class LastStep(gym.Wrapper[object, int, object, int]):
         return result
 
 
-def wrappers_of(env: object) -> Iterator[gym.Wrapper[object, object, object, object]]:
-    """The wrappers around an env, from the outside in."""
-    while isinstance(env, gym.Wrapper):
+def wrappers_of(
+    env: object, inner: object = None
+) -> Iterator[gym.Wrapper[object, object, object, object]]:
+    """The wrappers around an env, from the outside in; or only those around `inner`."""
+    while isinstance(env, gym.Wrapper) and env is not inner:
         yield env
         env = env.env
+
+
+def modelled(env: Env) -> Env:
+    """The env without its wrappers, unless one of them numbers the states and has a table `P`.
+
+    That table describes the wrapper with all that is inside it.
+    """
+    for wrapper in wrappers_of(env):
+        has_table = "P" in vars(wrapper) or hasattr(type(wrapper), "P")
+        if has_table and isinstance(wrapper.observation_space, gym.spaces.Discrete):
+            return wrapper
+    return env.unwrapped
 
 
 def definer(instance: object, method: str) -> type | None:
@@ -90,9 +104,9 @@ def is_passive(wrapper: object) -> bool:
     return all(kind is not None and _name(kind) in _PASSIVE for kind in kinds)
 
 
-def require_transparent(env: object) -> None:
-    """Raise `NoExactAnswer` if a wrapper around `env` may change its rewards or dynamics."""
-    for wrapper in wrappers_of(env):
+def require_transparent(env: object, inner: object = None) -> None:
+    """Raise `NoExactAnswer` if one of `wrappers_of(env, inner)` may change rewards or dynamics."""
+    for wrapper in wrappers_of(env, inner):
         if not is_transparent(wrapper) or wrapper.action_space != wrapper.env.action_space:
             raise NoExactAnswer(
                 f"the wrapper {type(wrapper).__name__} may change rewards or dynamics, "

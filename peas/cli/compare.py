@@ -64,13 +64,22 @@ def exit_if_failed(rows: list[Row], failures: dict[str, BaseException]) -> None:
 
 
 def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
-    first, best = rows[0], max(rows, key=lambda row: row["mean"])
+    best = max(rows, key=lambda row: row["mean"])
+    # An agent that is told its rewards may have a higher bound than the sensors alone allow.
+    first = min(rows, key=lambda row: row["attainable"]["high"] if "attainable" in row else 0)
+    same_starts = len({row.get("optimum") for row in rows}) == 1
     digits = output.digits_for([first.get("optimum", 0.0), best["mean"]])
     episodes = counted(first["episodes"], "episode")
     print(f"{world}: {episodes}, means ± 95% intervals\n")
-    if "attainable" in first:
-        print(f"{describe_attainable(first, digits)}\n")
     scores, behaviour = _score_columns(rows, best, digits), _behaviour_columns(rows, task)
+    if not same_starts:
+        scores["optimum"] = lambda row: f"{row['optimum']:z.{digits}f}"
+    elif "attainable" in first:
+        print(describe_attainable(first, digits))
+        for row in rows:
+            if row["attainable"]["high"] != first["attainable"]["high"]:
+                print(f"The agent {row['agent']} is told its rewards, so its bound is the optimum.")
+        print()
     if _width(rows, scores | behaviour) <= shutil.get_terminal_size(PAGE).columns:
         _print_columns(rows, scores | behaviour)
     else:
@@ -86,7 +95,12 @@ def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
                 for row in rows
             ),
         )
-    print(f"\n{describe_optimum(first, digits)}")
+    if same_starts:
+        print(f"\n{describe_optimum(first, digits)}")
+    else:
+        print(
+            "\nThe env's seed does not fix its start. Each optimum is for that agent's own starts."
+        )
     if not task.has_own_limit:
         print(
             f"This env states no step limit, so episodes end after {task.step_limit:,} steps;\n"

@@ -40,8 +40,6 @@ class FindScale(FindOptimum):
         one = max(means, key=means.__getitem__)
         if means[one] == means[zero]:
             return {"error": f"no built-in agent beats {zero} in so few episodes"}, {}
-        # An optimal agent can be lucky in these episodes. A bound that is raised stays true.
-        ceiling = max(rows[0]["attainable"]["high"], means[one])
-        scale = Scale(means[zero], zero, means[one], one, ceiling)
+        scale = Scale(means[zero], zero, means[one], one, rows[0]["attainable"]["high"])
         optimum = {name: rows[0][name] for name in ("optimum", "optimum_kind")}
         return vars(scale) | optimum | {"model": ""}, {}

@@ -54,28 +54,30 @@ class Bracket:
         }
 
 
-def bracket(proven: Attainable, played: Mapping[str, Array], optimum: Array) -> Bracket:
+def bracket(proven: Attainable, played: Mapping[str, Array]) -> Bracket:
     """Complete what a task has proven with `played`, the scores of built-in agents.
 
-    `optimum` bounds each episode's expected score for an agent that sees everything.
+    The upper end is the proven bound, however lucky or unlucky the episodes were.
     """
-    high, ceiling = End.of(proven.high), End.of(optimum)
-    if proven.low is None:
-        # The best of several means is too high on average, so its interval is made wider.
-        name = max(played, key=lambda name: played[name].mean())
-        low = End.of(played[name], best_of=len(played))
-    else:
+    high = End.of(proven.high)
+    # The best of several means is too high on average, so its interval is made wider.
+    sampled = {name: End.of(scores, best_of=len(played)) for name, scores in played.items()}
+    if proven.low is not None:
         name, low = proven.low_agent, End.of(proven.low)
-    is_exact = low.mean == high.mean and high.ci95 == 0
-    if isinstance(proven.low, float) and (is_exact or isinstance(proven.high, float)):
-        # Neither end is sampled. Pairing with the agent that earns `low` removes the luck.
-        earned, gap = played.get(name, low.mean), high.mean - low.mean
-        return Bracket(End(low.mean, 0.0, earned), End(high.mean, 0.0, earned + gap), name)
-    # Sampling error can put the three in the wrong order. A wider bracket is still true.
-    if low.mean > high.mean:
-        high = End(low.mean, max(low.ci95, high.ci95), low.paired)
-    if high.mean > ceiling.mean:
-        high = ceiling
-    if low.mean > high.mean:
+        sampled = {
+            other: end
+            for other, end in sampled.items()
+            if other != name and low.mean < end.mean - end.ci95 and end.mean < high.mean
+        }
+        if not sampled:
+            is_exact = low.mean == high.mean and high.ci95 == 0
+            if isinstance(proven.low, float) and (is_exact or isinstance(proven.high, float)):
+                # Neither end is sampled. Pairing with the agent that earns `low` removes the luck.
+                earned, gap = played.get(name, low.mean), high.mean - low.mean
+                low, high = End(low.mean, 0.0, earned), End(high.mean, 0.0, earned + gap)
+    if sampled:
+        name = max(sampled, key=lambda name: sampled[name].mean)
+        low = sampled[name]
+    if low.mean > high.mean:  # by sampling error, since no agent can expect that much
         low = End(high.mean, max(low.ci95, high.ci95), high.paired)
     return Bracket(low, high, name)

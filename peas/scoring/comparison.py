@@ -1,19 +1,21 @@
 """Agents on the same seeded episodes, beside the optimum."""
 
 import contextlib
+import dataclasses
+import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from agents import Agent, AgentError, Unsuitable
+from agents import Agent, AgentError, RewardedAgent, Unsuitable
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
 from gridcore.wrappers import Env
 from peas.common.failures import UserCodeError, describe
 from peas.common.progress import Track, untracked
-from peas.scoring.attainable import Bracket, bracket
+from peas.scoring.attainable import bracket
 from peas.scoring.intervals import interval
 from peas.scoring.roster import labelled, make_agent, suitable_agents
 from peas.scoring.seeding import globals_restored, play_episode, statistics_restored
@@ -73,21 +75,21 @@ def compare(
             made[name] = make_agent(agent, task)
         except (AgentError, UserCodeError) as error:
             failures[name] = error
-    best, about_optimum = optimum_of(task, starts, track) if made else (None, {})
     scores: dict[str, Array] = {}
     rows: dict[str, Row] = {}
+    as_played: dict[str, list[Optimum]] = {}
     for name, agent in made.items():
         try:
-            scores[name], facts = run_episodes(task, agent, track(starts, name))
+            with task.checking() as as_played[name]:
+                scores[name], facts = run_episodes(task, agent, track(starts, name))
         except (Exception, SystemExit) as error:
             failures[name] = error
         else:
-            rows[name] = {"agent": name} | facts | about_optimum | _regret(scores[name], best)
-    if best is not None and scores:
-        ours = _built_in_scores(task, given, scores)
-        limits = _attainable(task, starts, best, ours, track)
-        for name, own in scores.items():
-            rows[name] |= {"attainable": limits.facts(), "attainable_regret": limits.regret(own)}
+            rows[name] = {"agent": name} | facts
+    ours = _built_in_scores(task, given, scores)
+    standards = _Standards(task, starts, ours, track)
+    for name, own in scores.items():
+        rows[name] |= standards.facts(own, as_played[name], isinstance(made[name], RewardedAgent))
     for name, own in scores.items():
         rows[name]["versus"] = {
             other: interval(own - s) for other, s in scores.items() if s is not own
@@ -127,22 +129,58 @@ def run_episodes(
 
 
 def optimum_of(
-    task: Task, starts: Sequence[Start], track: Track = untracked
-) -> tuple[list[Optimum] | None, Row]:
-    """The optimum of each episode, or None; and what a row says of it, or of why there is none."""
+    task: Task, starts: Sequence[Start], track: Track = untracked, as_played: Sequence[Optimum] = ()
+) -> tuple[Sequence[Optimum] | None, Row]:
+    """The optimum of each episode, or None; and what a row says of it, or of why there is none.
+
+    `as_played` is what `Task.checking` has found, if anything.
+    """
     try:
-        best = task.optimum(starts, track)
+        task.require_known_rules()
+        best = as_played or task.optimum(starts, track)
     except (NoExactAnswer, LimitError) as error:
         return None, {"optimum_note": str(error)}
     return best, task.optimum_facts(best)
 
 
-def _regret(scores: Array, best: Sequence[Optimum] | None) -> Row:
-    """Where the optimum is a bound, so is the regret."""
-    if best is None:
-        return {}
-    lost = interval(np.array([one.bound for one in best]) - scores)
-    return {"regret": lost["mean"], "regret_ci95": lost["ci95"]}
+class _Standards:
+    """The optimum and `attainable`. Agents that met the same episodes share the work on them."""
+
+    def __init__(
+        self, task: Task, starts: Sequence[Start], played: Mapping[str, Array], track: Track
+    ) -> None:
+        self._task, self._starts, self._played, self._track = task, starts, dict(played), track
+        self._optimum = functools.cache(functools.partial(optimum_of, task, starts, track))
+        self._proven = functools.cache(lambda best: task.attainable(starts, best, track))
+
+    def facts(self, scores: Array, as_played: Sequence[Optimum], is_told_rewards: bool) -> Row:
+        """The keys of an agent's row that compare its scores with the best possible."""
+        best, facts = self._optimum(tuple(as_played))
+        if best is None:
+            return facts
+        bounds, proven = np.array([one.bound for one in best]), self._proven(tuple(best))
+        if proven.low is None or not np.array_equal(proven.low, proven.high):
+            self._play_cheap_agents()
+        if is_told_rewards and not proven.with_rewards:
+            proven = dataclasses.replace(proven, high=bounds)
+        lost, ends = interval(bounds - scores), bracket(proven, self._played)
+        return facts | {
+            "regret": lost["mean"],  # where the optimum is a bound, so is the regret
+            "regret_ci95": lost["ci95"],
+            "attainable": ends.facts(),
+            "attainable_regret": ends.regret(scores),
+        }
+
+    def _play_cheap_agents(self) -> None:
+        """Add their scores to those of the built-in agents, among which `low` is found."""
+        task, played = self._task, self._played
+        is_quick = len(self._starts) * task.step_limit <= MAX_EXTRA_STEPS
+        for name in [*task.cheap_agents(), "random"]:
+            is_wanted = not played or (is_quick and name in task.cheap_agents())
+            if is_wanted and name not in played:
+                with contextlib.suppress(Unsuitable):
+                    agent = make_agent(name, task)
+                    played[name] = run_episodes(task, agent, self._track(self._starts, name))[0]
 
 
 def _built_in_scores(
@@ -159,21 +197,3 @@ def _built_in_scores(
         elif label in names and package == "agents" and not module.startswith("learning"):
             found[label] = own
     return found
-
-
-def _attainable(
-    task: Task,
-    starts: Sequence[Start],
-    best: Sequence[Optimum],
-    played: Mapping[str, Array],
-    track: Track,
-) -> Bracket:
-    """`played` holds the built-in agents' scores. Cheap ones join them if `low` is not known."""
-    proven, played = task.attainable(starts, best, track), dict(played)
-    is_quick = len(starts) * task.step_limit <= MAX_EXTRA_STEPS
-    for name in [*task.cheap_agents(), "random"] if proven.low is None else []:
-        is_wanted = not played or (is_quick and name in task.cheap_agents())
-        if is_wanted and name not in played:
-            with contextlib.suppress(Unsuitable):
-                played[name] = run_episodes(task, make_agent(name, task), track(starts, name))[0]
-    return bracket(proven, played, np.array([one.bound for one in best]))

@@ -144,16 +144,24 @@ def _with_local_sources(job: Job, result: Result, digest_of: Callable[[str], str
 
 def rows_of(store: Store) -> Iterator[Row]:
     """The stored results, each beside its optimum or the reason why it has none."""
+    # A job that checks its steps has an optimum of its own, or has refuted the world's model.
+    refuted = {
+        str(job.series.world): row
+        for job, _ in store.study
+        if "optimum_note" in (row := store.get(job) or {})
+    }
     for job, optimum_job in store.study:
-        if (row := store.get(job)) is None:
+        if not (row := store.get(job) or {}):
             continue
-        best = store.get(optimum_job) or {}
+        best = dict(row) if "optimum" in row else store.get(optimum_job) or {}
+        best = refuted.get(str(job.series.world), best) if refuted else best
         if "optimum" in best and row.get("model", best.get("model")) != best.get("model"):
             best = {
                 "optimum_note": "the env has another model each time it is made; give it a seed"
             }
         if "optimum" not in best:
-            row.pop("value_error", None)  # it was measured against values that are not proven
+            for unproven in ("optimum", "optimum_kind", "value_error"):
+                row.pop(unproven, None)
             row["optimum_note"] = best.get("optimum_note") or f"it failed: {best.get('error')}"
         else:
             row |= {name: best[name] for name in ("optimum", "optimum_kind")}

@@ -100,8 +100,11 @@ class Scoring(Work):
         return FindOptimum("the optimum", self.episodes)
 
     def _score(self, task: Task, agent: Agent, seeds: Seeds) -> Row:
-        starts = reporting(task.starts(self.episodes, seeds.test), "")
-        scores, row = run_episodes(task, agent, starts, seeds.repetition)
+        starts = task.starts(self.episodes, seeds.test)
+        with task.checking() as as_played:
+            scores, row = run_episodes(task, agent, reporting(starts, ""), seeds.repetition)
+        if as_played:  # it takes the place of the optimum that the jobs share
+            row |= optimum_of(task, starts, as_played=as_played)[1]
         row |= {"returns": scores.tolist()} if self.returns else {}
         return row | {"model": task.model_digest(), "test_seed": seeds.test}
 

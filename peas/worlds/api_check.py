@@ -21,14 +21,22 @@ def require_gymnasium_api(env: Env) -> None:
     code = getattr(getattr(definer(core, "step"), "step", None), "__code__", None)
     is_discrete = isinstance(core.action_space, spaces.Discrete)
     if is_discrete and (code is None or is_users(code.co_filename)):
+        first = int(getattr(core.action_space, "start", 0))
         with blaming(f"the env {name}"):
             _require_results(name, "reset", core.reset(seed=0), _RESET)
-            result = core.step(int(getattr(core.action_space, "start", 0)))
+            result = core.step(first)
             _require_results(name, "step", result, _STEP)
-        if result[1] is None or np.asarray(result[1]).ndim > 0:
+            if not _is_number(result[1]):  # a wrapper may yet make it one
+                env.reset(seed=0)
+                result = env.step(int(getattr(env.action_space, "start", 0)))
+        if not _is_number(result[1]):
             raise InputError(f"the step of {name} must give one number as its reward")
     with blaming(f"the env {name}"):
         env.reset(seed=0)
+
+
+def _is_number(reward: object) -> bool:
+    return reward is not None and np.asarray(reward).ndim == 0
 
 
 def _require_results(name: str, method: str, result: object, form: str) -> None:

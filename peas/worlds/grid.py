@@ -15,6 +15,7 @@ from gridcore.registration import FLAT
 from gridcore.wrappers import definer, is_passive, wrappers_of
 from peas.worlds.arguments import Json
 from peas.worlds.observing import Translating
+from peas.worlds.starts import takes_long_seeds
 from peas.worlds.task import Task
 
 
@@ -48,6 +49,8 @@ class GridTask(Task):
 
     def training_seed(self, seed: int, steps: int) -> int:
         """2^63 or more, and so above the seed of any episode that is scored."""
+        if not takes_long_seeds(self.env):
+            return super().training_seed(seed, steps)
         return 2**63 + int(np.random.default_rng([seed, steps]).integers(2**62))
 
     def layout(self) -> dict[str, Json]:

@@ -9,7 +9,7 @@ from agents import Agent, Unsuitable
 from agents.base import Action, Observation, sensors_of
 from agents.learning import Memory, StateNumber
 from gridcore.flat import Flat, flattening_of
-from gridcore.wrappers import Env, definer, is_passive, wrappers_of
+from gridcore.wrappers import Env, definer, is_passive, modelled, wrappers_of
 
 # These depend on more than the present observation.
 _STATEFUL = (gym.wrappers.AddRenderObservation, gym.wrappers.NormalizeObservation)
@@ -58,7 +58,7 @@ def through_wrappers(agent: Agent, env: Env, every: Callable[[], Iterable[Observ
     `every()` lists the bare env's observations. Raises `Unsuitable` if the wrappers lose anything
     of them, since the agent must not see more than other agents do.
     """
-    changing = [wrapper for wrapper in wrappers_of(env) if not is_passive(wrapper)]
+    changing = [wrapper for wrapper in wrappers_of(env, modelled(env)) if not is_passive(wrapper)]
     if not changing:
         return agent
     if flattening := flattening_of(env):

@@ -31,11 +31,14 @@ class Attainable:
 
     Attributes:
         high: a proven upper bound.
-        low: the expected score of `low_agent`. If it is None, the best score that a built-in agent
-            gets in the comparison takes its place.
+        low: the expected score of `low_agent`. If it is None, or a built-in agent clearly does
+            better in the comparison, the best such score takes its place.
         low_agent: the name of the built-in agent that earns `low`.
+        with_rewards: whether `high` also holds for an agent that is told its rewards, which can
+            reveal what the sensors do not. If not, the optimum is that agent's bound.
     """
 
     high: float | Array
     low: float | Array | None = None
     low_agent: str = ""
+    with_rewards: bool = False

@@ -6,7 +6,7 @@ import gymnasium as gym
 
 from gridcore.errors import InputError
 from gridcore.registration import entry_point_of
-from gridcore.wrappers import Env
+from gridcore.wrappers import Env, modelled
 from peas.worlds.grid import GridTask
 from peas.worlds.maze import DrawnMazeTask, MazeTask
 from peas.worlds.task import Task
@@ -53,4 +53,4 @@ def task_of(env: Env | Task) -> Task:
         return env
     if not isinstance(env, gym.Env):
         raise InputError(f"expected one Gymnasium env or its id, not {env!r:.80}")
-    return next(task for task in _TASKS if task.suits(env.unwrapped))(env)
+    return next(task for task in _TASKS if task.suits(modelled(env)))(env)

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gridcore import checks
+from gridcore.wrappers import Env, definer, wrappers_of
 
 MAX_SEED, MAX_EPISODES = 2**31 - 1, 10**7
 
@@ -23,3 +26,22 @@ def world_seeds(episodes: int, seed: int) -> range:
     """No two values of `seed` share any of these, and training uses none of them."""
     first = checks.integer("seed", seed, most=MAX_SEED) << 32
     return range(first, first + checks.integer("episodes", episodes, least=1, most=MAX_EPISODES))
+
+
+def short_seeds(episodes: int, seed: int) -> range:
+    """As `world_seeds`, but in the 32 bits that `RandomState` and many other generators take.
+
+    Two values of `seed` share episodes only by a rare chance. Training's seeds lie below 2^31.
+    """
+    seeds = world_seeds(episodes, seed)
+    if seeds.start == 0:
+        return seeds
+    first = int(np.random.default_rng(seed).integers(2**31, 2**32 - MAX_EPISODES))
+    return range(first, first + episodes)
+
+
+def takes_long_seeds(env: Env) -> bool:
+    """Whether every `reset` is ours or Gymnasium's own. A user's is promised seeds of 32 bits."""
+    kinds = [definer(layer, "reset") for layer in (*wrappers_of(env), env.unwrapped)]
+    packages = ("gymnasium.", "gridcore.", "agents.learning.", "stable_baselines3.")
+    return all(kind is not None and kind.__module__.startswith(packages) for kind in kinds)

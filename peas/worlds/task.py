@@ -3,7 +3,8 @@
 import copy
 import functools
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import ClassVar, TypeAlias
 
 import gymnasium as gym
@@ -22,7 +23,7 @@ from peas.worlds import identity
 from peas.worlds.arguments import Json
 from peas.worlds.floor_plan import FloorPlan
 from peas.worlds.optima import BOUND, EXACT, Attainable, Optimum
-from peas.worlds.starts import Start, world_seeds
+from peas.worlds.starts import Start, short_seeds, takes_long_seeds, world_seeds
 
 DEFAULT_STEP_LIMIT = 1000  # for an env that states none
 
@@ -132,7 +133,8 @@ class Task:
         Returns:
             For each episode, the `seed` and `options` of its `reset`.
         """
-        return [Start(world_seed) for world_seed in world_seeds(episodes, seed)]
+        seeds = world_seeds if takes_long_seeds(self.env) else short_seeds
+        return [Start(world_seed) for world_seed in seeds(episodes, seed)]
 
     def kinds_of_start(self) -> Sequence[str]:
         """A name for each kind of start, if `starts` cycles through a few kinds."""
@@ -177,6 +179,16 @@ class Task:
         self.require_known_rules()
         return self.find_optimum(starts, track)
 
+    @contextmanager
+    def checking(self) -> Iterator[list[Optimum]]:
+        """While this lasts, the episodes in `env` are checked against the model.
+
+        Only a task that has nothing but the env's word for its model needs to do so. It then fills
+        the list with the optimum of each episode as it was played. If a step has refuted the model,
+        `require_known_rules` says so from then on.
+        """
+        yield []
+
     def require_known_rules(self) -> None:
         """Check that the env follows the rules that this task knows.
 
@@ -217,8 +229,9 @@ class Task:
         """
         high = np.array([one.bound for one in best])
         if self.fully_observed and self.has_agent("optimal"):
-            return Attainable(high, np.array([one.reached for one in best]), "optimal")
-        return Attainable(high)
+            low = np.array([one.reached for one in best])
+            return Attainable(high, low, "optimal", with_rewards=True)
+        return Attainable(high, with_rewards=True)
 
     # Agents.
 

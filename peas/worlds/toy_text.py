@@ -3,9 +3,9 @@
 import copy
 import dataclasses
 import functools
-import itertools
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import gymnasium as gym
 import numpy as np
@@ -18,15 +18,22 @@ from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
 from gridcore.toy_text import is_gymnasiums, require_faithful
-from gridcore.wrappers import Env, is_passive, is_transparent, wrappers_of
+from gridcore.wrappers import (
+    Env,
+    is_passive,
+    is_transparent,
+    modelled,
+    require_transparent,
+    wrappers_of,
+)
 from peas.common.progress import Track
 from peas.worlds import identity
 from peas.worlds.arguments import Json
 from peas.worlds.floor_plan import FloorPlan
 from peas.worlds.observing import through_wrappers
 from peas.worlds.optima import Optimum
-from peas.worlds.starts import Start, world_seeds
-from peas.worlds.table_check import check_starts, check_steps
+from peas.worlds.starts import MAX_EPISODES, Start
+from peas.worlds.table_check import Table, TableCheck, run_trial, starts_follow
 from peas.worlds.task import AgentMaker, Task, Tuning
 
 MAX_BACKUPS = 2 * 10**9  # transitions × steps
@@ -42,11 +49,19 @@ _WORDS = {"p": "Pick up", "d": "Drop off"}
 class ToyTextTask(Task):
     """`P[s][a]` lists (probability, next state, reward, done), and the observation is `s`.
 
-    The optimum is the expectation over `initial_state_distrib`. If the env has none, it is the
-    mean over the states in which the episodes began.
+    The optimum is the mean over the states in which the episodes began.
+
+    Attributes:
+        tabled: the env, or the wrapper, that has the table.
     """
 
     digests = ("transitions",)
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self.tabled = modelled(env)
+        self._wrappers = list(wrappers_of(self.env, self.tabled))
+        self._refutation = ""
 
     @classmethod
     def suits(cls, core: Env) -> bool:
@@ -59,28 +74,55 @@ class ToyTextTask(Task):
 
     def starts(self, episodes: int, seed: int) -> list[Start]:
         """The episodes cycle through equally likely starts, which removes their sampling error."""
-        seeds, prior = world_seeds(episodes, seed), self._prior
+        drawn, prior = super().starts(episodes, seed), self._prior
         likely = np.zeros(0) if prior is None else prior[prior > 0]
-        seeds_arrive = all(is_transparent(wrapper, ("reset",)) for wrapper in wrappers_of(self.env))
+        seeds_arrive = all(is_transparent(wrapper, ("reset",)) for wrapper in self._wrappers)
         if not (seeds_arrive and 1 < len(likely) <= MAX_CYCLED_STARTS and np.ptp(likely) < 1e-12):
-            return super().starts(episodes, seed)
+            return drawn
         found: list[Start] = []
         met: set[int] = set()
-        for world_seed in range(seeds.start, seeds.start + 100 * (episodes + len(likely))):
+        tries = min(100 * (episodes + len(likely)), MAX_EPISODES)
+        for world_seed in range(drawn[0].seed, drawn[0].seed + tries):
             if (state := self._start_state(world_seed)) not in met:
                 found.append(Start(world_seed))
                 met = met | {state} if len(met) + 1 < len(likely) else set()
             if len(found) == episodes:
                 return found
-        return super().starts(episodes, seed)  # some of those starts never come up
+        return drawn  # some of those starts never come up
+
+    def require_known_rules(self) -> None:
+        require_transparent(self.env, self.tabled)
+        if self._refutation:
+            raise NoExactAnswer(self._refutation)
 
     def find_optimum(self, starts: Sequence[Start], track: Track) -> list[Optimum]:
+        """For the starts that these seeds give now. `checking` tells which were played."""
         values = self._plan.values
-        if self._prior is not None:
-            found = [float(self._prior @ values)] * len(starts)
-        else:
-            found = [values.item(self._start_state(start.seed)) for start in starts]
-        return list(itertools.starmap(Optimum, zip(found, found, strict=True)))
+        return _optima(values, [self._start_state(start.seed) for start in starts])
+
+    @contextmanager
+    def checking(self) -> Iterator[list[Optimum]]:
+        played: list[Optimum] = []
+        try:
+            self.require_known_rules()
+            values = self._plan.values
+        except (NoExactAnswer, LimitError):
+            values = None
+        if values is None:
+            yield played
+            return
+        # The check goes between the table's env and whatever holds it.
+        holder = self._wrappers[-1] if self._wrappers else self
+        holder.env = check = TableCheck(self.tabled, self._table, self.step_limit)
+        try:
+            yield played
+        finally:  # the steps of an agent that fails count too
+            holder.env = self.tabled
+            try:
+                check.require_agreement()
+            except NoExactAnswer as refutation:
+                self._refutation = str(refutation)
+        played += _optima(values, check.first_states)
 
     def model(self) -> TabularMDP:
         """It has a start only if `reset` is known to draw from `initial_state_distrib`."""
@@ -93,8 +135,8 @@ class ToyTextTask(Task):
         return int(observation)
 
     def model_digest(self) -> str:
-        prior = getattr(self.core, "initial_state_distrib", ())
-        return identity.digest(repr((self.core.get_wrapper_attr("P"), list(prior))).encode())
+        prior = getattr(self.tabled, "initial_state_distrib", ())
+        return identity.digest(repr((self.tabled.get_wrapper_attr("P"), list(prior))).encode())
 
     def agents(self) -> dict[str, AgentMaker]:
         return super().agents() | {"optimal": self._optimal, "uct": self._uct}
@@ -102,13 +144,15 @@ class ToyTextTask(Task):
     def tuned_settings(self) -> Tuning:
         """A large table gets more steps, about 150 for each of its entries."""
         tuning = super().tuned_settings()
-        entries = gym.spaces.flatdim(self.core.observation_space) * len(self.action_names)
+        entries = gym.spaces.flatdim(self.tabled.observation_space) * len(self.action_names)
         tuning["table"]["steps"] = min(max(500_000, 150 * entries), 5_000_000)
         return tuning
 
     def layout(self) -> dict[str, Json]:
         """The table tells one map from another, however the env was made."""
-        table, known = self.core.get_wrapper_attr("P"), super().layout()
+        table, known = self.tabled.get_wrapper_attr("P"), super().layout()
+        if self.tabled is not self.core:  # the env inside the wrapper is known by its arguments
+            return known
         try:
             outcomes = [
                 (state, action, after, done, round(probability * 1e6))
@@ -137,12 +181,12 @@ class ToyTextTask(Task):
         return f"{_WORDS.get(keys[number], keys[number].title())} ({number})"
 
     def percept_in_words(self, observation: object) -> str:
-        is_state = all(map(is_passive, wrappers_of(self.env)))
+        is_state = all(map(is_passive, self._wrappers))
         return f"state {observation}" if is_state else super().percept_in_words(observation)
 
     def floor_plan(self) -> FloorPlan | None:
         """The grid is that of `desc`, as in FrozenLake, or of `shape`, as in CliffWalking."""
-        table = self.core.get_wrapper_attr("P")
+        table = self.tabled.get_wrapper_attr("P")
         shape = np.shape(getattr(self.core, "desc", ()))
         shape = shape if len(shape) == 2 else tuple(getattr(self.core, "shape", ()))
         if len(shape) != 2 or shape[0] * shape[1] != len(table):
@@ -159,7 +203,7 @@ class ToyTextTask(Task):
         return through_wrappers(PlannedAgent(policy), self.env, lambda: range(policy.shape[1]))
 
     def _uct(self) -> Agent:
-        states = range(gym.spaces.flatdim(self.core.observation_space))
+        states = range(gym.spaces.flatdim(self.tabled.observation_space))
         return through_wrappers(self.uct(), self.env, lambda: states)
 
     def _start_state(self, seed: int) -> int:
@@ -168,43 +212,51 @@ class ToyTextTask(Task):
     @functools.cached_property
     def _prior(self) -> Array | None:
         """The start distribution, if the env states one and its `reset` draws from it."""
-        stated = np.asarray(getattr(self.core, "initial_state_distrib", ()), float)
+        stated = np.asarray(getattr(self.tabled, "initial_state_distrib", ()), float)
         if stated.ndim != 1 or not (stated >= 0).all() or not abs(stated.sum() - 1) < 1e-6:
             return None
-        if len(stated) != gym.spaces.flatdim(self.core.observation_space):
+        if len(stated) != gym.spaces.flatdim(self.tabled.observation_space):
             return None
         prior = stated / stated.sum()
-        trusted = is_gymnasiums(self.core, "reset") or check_starts(self._trial_env, prior)
+        trusted = is_gymnasiums(self.tabled, "reset") or starts_follow(self._trial_env, prior)
         return prior if trusted else None
 
     @functools.cached_property
     def _trial_env(self) -> Env:
         """A copy to try things on, which draws nothing and leaves the user's env as it was."""
-        core = copy.copy(self.core)
-        vars(core).update(
-            {name: None for name in ("window_surface", "window", "clock") if name in vars(core)}
-        )
-        core.render_mode = None
-        table = vars(core).get("P")
+        drawing = [vars(self.core).get(name) for name in ("window_surface", "window", "clock")]
+        table = vars(self.tabled).get("P")  # it can be large, so the copy shares it
         try:
-            return copy.deepcopy(core, {id(table): table})  # the table can be large
+            trial = copy.deepcopy(self.tabled, {id(table): table} | dict.fromkeys(map(id, drawing)))
         except (TypeError, pickle.PicklingError):
-            return core
+            return self.tabled
+        trial.unwrapped.render_mode = None
+        return trial
+
+    @functools.cached_property
+    def _table(self) -> Table:
+        """`P` as it was when the model was made of it, even if the env changes it later."""
+        table, actions = (
+            self.tabled.get_wrapper_attr("P"),
+            gym.spaces.flatdim(self.tabled.action_space),
+        )
+        return [[tuple(table[s][a]) for a in range(actions)] for s in range(len(table))]
 
     @functools.cached_property
     def _table_model(self) -> TabularMDP:
         require_faithful(self.core)
         try:
-            mdp = TabularMDP.of(self.core.get_wrapper_attr("P"))
+            mdp = TabularMDP.of(self.tabled.get_wrapper_attr("P"))
         except (InputError, TypeError) as error:
             raise NoExactAnswer(f"its P is not a toy-text table: {error}") from error
-        spaces = self.core.observation_space, self.core.action_space
+        spaces = self.tabled.observation_space, self.tabled.action_space
         if spaces != tuple(map(gym.spaces.Discrete, mdp.rewards.shape)):
             raise NoExactAnswer("its table P has other states or actions than its spaces")
         if mdp.available is not None:
             raise NoExactAnswer("its table P does not say what every action does in every state")
-        if not (is_gymnasiums(self.core, "step") and is_gymnasiums(self.core, "reset")):
-            check_steps(self._trial_env, mdp, self.step_limit)
+        table = self._table
+        if not (is_gymnasiums(self.tabled, "step") and is_gymnasiums(self.tabled, "reset")):
+            run_trial(TableCheck(self._trial_env, table, self.step_limit), mdp, self.step_limit)
         return mdp
 
     @functools.cached_property
@@ -213,3 +265,7 @@ class ToyTextTask(Task):
         if max(len(mdp.successors), 1000) * self.step_limit > MAX_BACKUPS:
             raise LimitError(f"transitions × steps is over the limit of {MAX_BACKUPS:,}")
         return backward_induction(mdp, self.step_limit, gamma=1.0)
+
+
+def _optima(values: Array, first_states: Sequence[int]) -> list[Optimum]:
+    return [Optimum(value, value) for value in map(values.item, first_states)]

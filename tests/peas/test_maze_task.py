@@ -83,7 +83,7 @@ def test_attainable_is_what_the_sensors_allow_unless_a_wrapper_may_tell_more():
     (row,) = library.compare(env, ["belief"], episodes=200)
     assert row["optimum"] == pytest.approx(0.96)
     assert task_of(env).attainable([], []).high == pytest.approx((0.96 - 0.08) / 2, abs=1e-3)
-    assert row["attainable"]["high"] < 0.6 and row["attainable"]["low_agent"] == "belief"
+    assert row["attainable"]["high"] < 0.6 and row["attainable"]["low_agent"] == "point-based"
     peeking = gym.wrappers.TransformObservation(env, lambda seen: seen, env.observation_space)
     (row,) = library.compare(peeking, ["random"], episodes=20)
     assert row["attainable"]["high"] == pytest.approx(0.96)

@@ -312,11 +312,12 @@ def test_an_env_that_breaks_the_interface_is_told_so(peas, reset, step, advice):
         assert advice in peas(line, status=2).err
 
 
-def test_a_sweep_gives_no_optimum_of_another_map(folder):
+def test_a_sweep_gives_each_job_the_optimum_of_its_own_map(folder):
     Path("lakes.py").write_text(
         "import gymnasium as gym, time\n"
-        "def new(): return gym.make('FrozenLake-v1', reward_schedule=(time.time(), 0, 0))\n"
+        "def new(): return gym.make('FrozenLake-v1', is_slippery=False,\n"
+        "                           reward_schedule=(time.time(), 0, 0))\n"
     )
-    study = {"envs": ["lakes.py:new"], "agents": ["random"], "episodes": 2}
+    study = {"envs": ["lakes.py:new"], "agents": ["optimal"], "episodes": 2}
     (row,) = product.sweep(study, "out", jobs=1)["summary"]
-    assert "another model" in row["optimum_note"] and "optimum" not in row
+    assert row["optimum"] == row["mean"] > 0

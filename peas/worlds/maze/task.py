@@ -71,7 +71,10 @@ class MazeTask(GridTask):
     ) -> Attainable:
         if not self.fully_observed and reveals_nothing(self.env):
             with contextlib.suppress(NoExactAnswer, LimitError):
-                return Attainable(self._search.upper)
+                # If every step pays the same until the last, a reward tells the agent nothing.
+                paid = self.maze.state_rewards()[~self.maze.terminal]
+                search, with_rewards = self._search, len(np.unique(paid)) <= 1
+                return Attainable(search.upper, search.lower, "point-based", with_rewards)
         return super().attainable(starts, best, track)
 
     @functools.cached_property
