@@ -1,8 +1,8 @@
 """Point-based search for POMDPs, between a proven lower and a proven upper bound.
 
 Begin with `search`. It starts from `first_bounds`, raises `lower_bound` and lowers `upper_bound`,
-at beliefs that `belief_space` works out. `solver` decides when to stop, and `controller` turns the
-lower bound into an agent.
+at beliefs that `belief_space` works out. `solver` runs it within a `budget`, and `controller` turns
+the lower bound into an agent.
 """
 
 from agents.planning.point_based.controller import ControllerAgent

@@ -1,12 +1,15 @@
 """A POMDP in the form that the search needs: sparse beliefs, and the beliefs that follow them."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
-from agents.planning.point_based.blocks import find_blocks, longest_path, reachable
-from gridcore.errors import InputError
+from agents.planning.point_based.blocks import find_blocks, reachable
+from agents.planning.solver import run_method
+from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array, kernel
+from gridcore.mdp import TabularMDP
 from gridcore.pomdp import TabularPOMDP
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ Rows: TypeAlias = tuple[Array, Array, Array]  # a CSR array's offsets, columns a
 
 # No possible state gets less probability than this, so that none is lost to underflow.
 LEAST_PROBABILITY = 1e-100
+STEPS_TOL = 0.01  # for the expected number of steps before the end
 
 
 class Belief(NamedTuple):
@@ -36,12 +40,12 @@ class BeliefSpace:
     """The states are renumbered so that block `k` is `range(firsts[k], firsts[k + 1])`.
 
     States that cannot be reached, or from which no reward can be, are left out: a step into one
-    counts as the end. `steps` bounds the discounted number of steps before the end.
+    counts as the end. `steps` bounds the expected discounted number of steps before the end.
 
-    Raises `InputError` if nothing bounds that number.
+    Raises `InputError` if nothing bounds the number of steps.
     """
 
-    def __init__(self, pomdp: TabularPOMDP, gamma: float) -> None:
+    def __init__(self, pomdp: TabularPOMDP, gamma: float, must_stop: Callable[[], bool]) -> None:
         from scipy import sparse
 
         self.gamma, self.n_actions = gamma, pomdp.mdp.n_actions
@@ -56,7 +60,6 @@ class BeliefSpace:
             reachable(graph, np.flatnonzero(prior))
             & reachable(graph.T.tocsr(), np.flatnonzero(rewards.any(axis=1)))
         )
-        self.steps = _most_steps(graph[kept][:, kept], gamma, pomdp.horizon)
         if pomdp.after_action:
             # The prior may mix states that no later belief does, so it gets copies of its own.
             starts = kept[prior[kept] > 0]
@@ -68,17 +71,54 @@ class BeliefSpace:
         transitions = transitions[self._rows(originals)][:, kept]
         transitions.resize(transitions.shape[0], len(originals))
         sensing = sensing[self._rows(originals)]
-        blocks = find_blocks(transitions, sensing, first) if len(kept) else kept
+        blocks = find_blocks(transitions, sensing, first, must_stop) if len(kept) else kept
         order = np.argsort(blocks, kind="stable")
         self._blocks = blocks[order]
         self.firsts: list[int] = [0, *np.bincount(blocks).cumsum().tolist()]
         self._first_of_state = np.array(self.firsts)[self._blocks]
-        self.transitions = _arrays(transitions[self._rows(order)][:, order])
+        self.matrix = transitions[self._rows(order)][:, order]
+        self.transitions = _arrays(self.matrix)
         self.sensing = _arrays(sensing[self._rows(order)])
         self.rewards = rewards[originals[order]]
         self.roots = self._roots(first[:, order])
         self._sums = np.zeros(len(order))  # working memory, which is 0 between calls
         self._exits: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        is_end = np.ones(pomdp.mdp.n_states + 1)
+        is_end[kept] = 0
+        self._ends = (pomdp.mdp.matrix @ is_end)[self._rows(originals[order])]
+        self._durations: Array | None = None  # by state, if only the end limits them
+        self.steps = 1 / (1 - gamma) if gamma < 1 else np.inf
+        if pomdp.horizon is not None:
+            self.steps = min(self.steps, pomdp.horizon)
+        if not len(kept):
+            self.steps = 0
+        elif self.steps == np.inf:
+            self._durations = self._most_steps()
+            self.steps = float(self._durations.max())
+
+    def observed_values(self, rewards: Array, tol: float) -> Array:
+        """Upper bounds on the values for an agent that sees the state and has no step limit."""
+        from scipy import sparse
+
+        matrix = sparse.hstack([self.matrix, sparse.csr_array(self._ends[:, None])], format="csr")
+        mdp = TabularMDP(matrix.indptr, matrix.indices, matrix.data, rewards)
+        solution = run_method(mdp, self.gamma, "auto", tol)
+        return np.nextafter(solution.values + solution.error_bound, np.inf)
+
+    def scale(self, belief: Belief) -> float:
+        """The unit in which a trial measures a gap: 1, or else the most steps that can be expected.
+
+        Each step uses up one of those, so in this unit a backup is a contraction even at γ = 1.
+        """
+        if self._durations is None:
+            return 1.0
+        return float(belief.weights @ self._durations[self.span(belief.block)][belief.states])
+
+    def contraction(self, belief: Belief) -> float:
+        """The factor by which a backup here shrinks the gaps that follow, each over its `scale`."""
+        if self._durations is None:
+            return self.gamma
+        return 1 - (1 - 2 * STEPS_TOL) / self.scale(belief)
 
     def span(self, block: int) -> slice:
         return slice(self.firsts[block], self.firsts[block + 1])
@@ -116,6 +156,15 @@ class BeliefSpace:
             self._exits[block, action] = [(one.percept, one.belief.block) for one in branches]
         return self._exits[block, action]
 
+    def _most_steps(self) -> Array:
+        try:
+            return self.observed_values(np.ones_like(self.rewards), STEPS_TOL)
+        except NoExactAnswer:
+            raise InputError(
+                "this POMDP can go on for ever, at least for an agent that sees the state, so it "
+                "needs a gamma below 1 or a horizon (a step limit)"
+            ) from None
+
     def _rows(self, states: Array) -> Array:
         return (states[:, None] * self.n_actions + np.arange(self.n_actions)).ravel()
 
@@ -137,16 +186,6 @@ class BeliefSpace:
             belief = Belief(block, states[own] - self.firsts[block], weights / weights.sum())
             roots.append(Branch(percept, float(weights.sum()), belief))
         return roots
-
-
-def _most_steps(graph: "csr_array", gamma: float, horizon: int | None) -> float:
-    if gamma < 1:
-        return 1 / (1 - gamma) if horizon is None else min(1 / (1 - gamma), horizon)
-    if (steps := longest_path(graph) if horizon is None else horizon) is None:
-        raise InputError(
-            "this POMDP can go on for ever, so it needs a gamma below 1 or a horizon (a step limit)"
-        )
-    return steps
 
 
 def _normalised(matrix: "csr_array") -> "csr_array":

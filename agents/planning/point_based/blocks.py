@@ -5,6 +5,7 @@ RockSample the robot knows where it is, so each position is a block. Bounds are 
 which gains what a model with mixed observability would, without being told of it.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,18 +27,12 @@ def reachable(graph: "csr_array", sources: Array) -> Array:
     return np.isfinite(csgraph.dijkstra(graph, indices=sources, unweighted=True, min_only=True))
 
 
-def longest_path(graph: "csr_array") -> int | None:
-    """The most states on any path, or None if the graph has a cycle."""
-    waiting = np.bincount(graph.indices, minlength=graph.shape[0])  # for predecessors
-    layer, length = np.flatnonzero(waiting == 0), 0
-    while len(layer):
-        successors, counts = np.unique(graph[layer].indices, return_counts=True)
-        waiting[successors] -= counts
-        layer, length = successors[waiting[successors] == 0], length + 1
-    return None if waiting.any() else length
-
-
-def find_blocks(transitions: "csr_array", sensing: "csr_array", first: "csr_array") -> Array:
+def find_blocks(
+    transitions: "csr_array",
+    sensing: "csr_array",
+    first: "csr_array",
+    must_stop: Callable[[], bool],
+) -> Array:
     """The number of each state's block. The rows of `first` are the first beliefs."""
     n_states = transitions.shape[1]
     parents = np.arange(n_states)
@@ -48,6 +43,8 @@ def find_blocks(transitions: "csr_array", sensing: "csr_array", first: "csr_arra
     for _ in range(MAX_PASSES):
         if not _merge_successors(parents, sensing.shape[1], *arrays):
             return np.unique(parents, return_inverse=True)[1]
+        if must_stop():
+            break
     return np.zeros(n_states, np.int64)
 
 
@@ -94,13 +91,19 @@ def _merge_successors(
         parents[state] = root = _root(parents, state)
         following[state], heads[root] = heads[root], state
     seen_in, seen_at, merged = np.full(n_percepts, -1), np.full(n_percepts, -1), False
+    reached_in = np.full(n_states, -1)
     for root in range(n_states):
+        if parents[root] != root:  # a block that has just been merged waits for the next pass
+            continue
         for action in range(n_actions):
             state, visit = heads[root], root * n_actions + action
             while state >= 0:
                 row = state * n_actions + action
                 for k in range(offsets[row], offsets[row + 1]):
                     successor = successors[k]
+                    if reached_in[successor] == visit:
+                        continue
+                    reached_in[successor] = visit
                     sensed = successor * n_actions + action
                     for j in range(percept_offsets[sensed], percept_offsets[sensed + 1]):
                         if seen_in[percepts[j]] == visit:

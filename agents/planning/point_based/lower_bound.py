@@ -87,12 +87,17 @@ def _futures(
     shifts: Array,
 ) -> Array:
     """The expectation of `joined[shifts[percept] + successor]` from each state."""
-    futures = np.zeros(len(states))
+    futures, on_arrival = np.zeros(len(states)), np.full(len(joined), np.nan)
     for i in range(len(states)):
         row = states[i] * n_actions + action
         for k in range(offsets[row], offsets[row + 1]):
-            sensed, value = successors[k] * n_actions + action, 0.0
-            for j in range(percept_offsets[sensed], percept_offsets[sensed + 1]):
-                value += likelihoods[j] * joined[shifts[percepts[j]] + successors[k]]
-            futures[i] += probabilities[k] * value
+            successor, sensed = successors[k], successors[k] * n_actions + action
+            # Many states can share a successor, so its value is kept, by its first percept.
+            place = shifts[percepts[percept_offsets[sensed]]] + successor
+            if np.isnan(on_arrival[place]):
+                value = 0.0
+                for j in range(percept_offsets[sensed], percept_offsets[sensed + 1]):
+                    value += likelihoods[j] * joined[shifts[percepts[j]] + successor]
+                on_arrival[place] = value
+            futures[i] += probabilities[k] * on_arrival[place]
     return futures

@@ -55,7 +55,7 @@ class Search:
     """A search that starts from the bounds `lower` and `upper`, by stage, state and action."""
 
     def __init__(
-        self, space: BeliefSpace, lower: Array, upper: Array, must_stop: Callable[[int], bool]
+        self, space: BeliefSpace, lower: Array, upper: Array, must_stop: Callable[[int], object]
     ) -> None:
         self._space, self._lower, self._upper, self._must_stop = space, lower, upper, must_stop
         self._stride = int(len(lower) > 1)  # without a step limit, all steps share one stage
@@ -82,7 +82,10 @@ class Search:
 
     def improve(self, gap: float) -> None:
         """One trial from a first belief, where the bounds are `gap` apart on average."""
-        roots, allowed = self._space.roots, GAP_SHARE * gap
+        roots = self._space.roots
+        # The probabilities fall short of 1 if the episode can be over from the start.
+        scale = sum(root.probability * self._space.scale(root.belief) for root in roots)
+        allowed = GAP_SHARE * gap / max(scale, 1)
         uppers = [self._at(0, root.belief.block).upper.value(root.belief) for root in roots]
         if (belief := self._widest(0, roots, uppers, allowed)) is None:
             return
@@ -95,7 +98,7 @@ class Search:
             self._corner_backups += self.backups - before
 
     def _trial(self, stage: int, first: Belief, allowed: float) -> list[Node]:
-        """Descend until the gap is small enough to leave a gap of `allowed` at the top."""
+        """Descend until the gap is small enough to leave `allowed` times the scale at the top."""
         path: list[Node] = []
         belief: Belief | None = first
         while belief is not None and not self._must_stop(self.backups):
@@ -103,7 +106,7 @@ class Search:
             action, uppers = self._back_up_upper(node)
             if self._space.gamma == 0:
                 break
-            stage, allowed = stage + self._stride, allowed / self._space.gamma
+            stage, allowed = stage + self._stride, allowed / self._space.contraction(belief)
             belief = self._widest(stage, node.outcomes(action)[1], uppers, allowed)
         for node in reversed(path):
             if self._must_stop(self.backups):
@@ -119,7 +122,8 @@ class Search:
         widest, most = None, 0.0
         for (_, probability, belief), upper in zip(branches, uppers, strict=True):
             lower, _ = self._at(stage, belief.block).lower.best(belief)
-            if (excess := probability * (upper - lower - allowed)) > most:
+            excess = probability * (upper - lower - allowed * self._space.scale(belief))
+            if excess > most:
                 widest, most = belief, excess
         return widest
 

@@ -1,15 +1,13 @@
 """`solve_pomdp`: its arguments, when it stops, and the allowance for rounding."""
 
 import dataclasses
-import functools
 import math
-import time
-from collections.abc import Iterator
 
 import numpy as np
 
 from agents.planning.point_based import first_bounds
 from agents.planning.point_based.belief_space import BeliefSpace
+from agents.planning.point_based.budget import Budget
 from agents.planning.point_based.controller import ControllerAgent
 from agents.planning.point_based.search import Bracket, Search
 from agents.planning.solver import discount_of
@@ -65,6 +63,7 @@ def solve_pomdp(
     """Bound the best expected return of a POMDP from both sides, by point-based search.
 
     The bounds hold whenever it stops, and allow for rounding. Ctrl-C stops it with its result.
+    However short the time limit, it first solves the fully observed problem, which caps `upper`.
 
     Args:
         pomdp: a `TabularPOMDP`, or an env with a `prior_model()`. Its step limit applies.
@@ -87,66 +86,44 @@ def solve_pomdp(
     most = math.inf if max_backups is None else checks.integer("max_backups", max_backups)
     model = TabularPOMDP.of(pomdp)
     gamma = discount_of(model.mdp, gamma)
-    _load_kernels()
-    return _solve(model, gamma, tol, _Budget(time_limit or math.inf, most))
-
-
-class _Budget:
-    def __init__(self, seconds: float, backups: float) -> None:
-        self._began, self._seconds, self._backups = time.perf_counter(), seconds, backups
-
-    def elapsed(self) -> float:
-        return time.perf_counter() - self._began
-
-    def is_past(self, share: float) -> bool:
-        return self.elapsed() > share * self._seconds
-
-    def is_spent(self, backups: int) -> bool:
-        return backups >= self._backups or self.is_past(1)
-
-
-def _solve(model: TabularPOMDP, gamma: float, tol: float, budget: _Budget) -> POMDPSolution:
-    space = BeliefSpace(model, gamma)
-    margin = _rounding_margin(space, model.mdp)
-    target = max(tol - 3 * margin, margin)
-    best, backups = Bracket(*first_bounds.trivial_bounds(space), {}), 0
-    stopped_by = "time limit"
-    try:
-        if best.upper - best.lower > 0:
-            for found, backups, reason in _improvements(space, model.horizon, target, budget):  # noqa: B007
-                # One assignment, so that an interrupt cannot part the bound from its plans.
-                best, stopped_by = found._replace(upper=min(found.upper, best.upper)), reason
-    except KeyboardInterrupt:
-        stopped_by = "interrupt"
+    budget = Budget(time_limit or math.inf, most)
+    with budget.running():
+        space = BeliefSpace(model, gamma, budget.share(1))
+        margin = _rounding_margin(space, model.mdp)
+        best, backups, stopped_by = _search(space, model.horizon, tol, margin, budget)
+        agent = ControllerAgent(model, best.plans)
     lower, upper = best.lower - margin, best.upper + margin
-    if upper - lower <= tol and stopped_by != "interrupt":
+    if budget.interrupted_at is not None:
+        stopped_by = "interrupt"
+    elif upper - lower <= tol:
         stopped_by = "tol"
-    agent = ControllerAgent(model, best.plans)
     return POMDPSolution(lower, upper, agent, gamma, stopped_by, backups, budget.elapsed())
 
 
-def _improvements(
-    space: BeliefSpace, horizon: int | None, target: float, budget: _Budget
-) -> Iterator[tuple[Bracket, int, str]]:
-    """Ever closer bounds, each with the backups so far and the reason to stop, if there is one."""
+def _search(
+    space: BeliefSpace, horizon: int | None, tol: float, margin: float, budget: Budget
+) -> tuple[Bracket, int, str]:
+    """The bounds before rounding is allowed for, the number of backups, and why it stopped."""
+    lower, upper = first_bounds.trivial_bounds(space)
+    if lower == upper:
+        return Bracket(lower, upper, {}), 0, "rounding"
+    target = max(tol - 3 * margin, margin)
     if horizon is None:
-        tables = first_bounds.stationary_bounds(space, target, lambda: budget.is_past(0.5))
-    elif staged := first_bounds.staged_bounds(space, horizon, lambda: budget.is_past(1)):
-        tables = staged
+        tables = first_bounds.stationary_bounds(space, target, margin, budget)
     else:
-        return
-    search, reason, next_count = Search(space, *tables, budget.is_spent), "", 0
-    while not reason:
-        found, before = search.bracket(), search.backups
-        if (gap := found.upper - found.lower) <= target:
-            reason = "rounding"
-        elif budget.is_spent(before):
-            reason = "time limit" if budget.is_past(1) else "backups"
-        elif before >= next_count:  # counting the memory takes a pass over all the blocks
-            reason, next_count = "memory" if search.nbytes() > MAX_BYTES else "", int(1.1 * before)
-        yield found, before, reason
-        if not reason:
-            search.improve(gap)
+        tables = first_bounds.staged_bounds(space, horizon, budget)
+    search, next_count = Search(space, *tables, budget.spent_by), 0
+    while True:
+        found = search.bracket()
+        upper = min(upper, found.upper)
+        gap = found.upper - found.lower
+        reason = "rounding" if gap <= target else budget.spent_by(search.backups)
+        if not reason and search.backups >= next_count:  # counting takes a pass over the blocks
+            reason = "memory" if search.nbytes() > MAX_BYTES else ""
+            next_count = int(1.1 * search.backups)
+        if reason:
+            return found._replace(upper=upper), search.backups, reason
+        search.improve(gap)
 
 
 def _rounding_margin(space: BeliefSpace, mdp: TabularMDP) -> float:
@@ -156,22 +133,13 @@ def _rounding_margin(space: BeliefSpace, mdp: TabularMDP) -> float:
     sums, over a block's states or over percepts, of values no larger than `largest`. It averages
     the errors of the bounds that it reads and discounts them, so errors add up over `steps` steps.
     """
-    largest = float(np.abs(space.rewards).max(initial=0)) * space.steps
-    if not largest < 1e290:
-        raise LimitError("the rewards are so large that the values could overflow")
     terms = np.diff(space.firsts).max(initial=0) + np.diff(mdp.offsets).max() + space.n_percepts
     # A row of probabilities may sum to a little more than 1, which the first bounds do not expect.
     surplus = np.abs(np.add.reduceat(mdp.probabilities, mdp.offsets[:-1]) - 1).max()
     per_step = 8 * (terms + 8) * np.finfo(float).eps + 2 * surplus
-    if per_step * space.steps > 0.01:
-        raise LimitError("gamma is too close to 1, or the horizon too long, to bound the rounding")
+    if not per_step * space.steps <= 0.01:
+        raise LimitError("gamma is too close to 1, or the episodes too long, to bound the rounding")
+    largest = float(np.abs(space.rewards).max(initial=0)) * space.steps
+    if not largest < 1e290:
+        raise LimitError("the rewards are so large that the values could overflow")
     return float(per_step * largest * (space.steps + 1))
-
-
-@functools.cache
-def _load_kernels() -> None:
-    """Solve a tiny problem, so that no time limit is spent on compiling."""
-    guessing = TabularMDP.from_arrays(np.eye(2)[:, None].repeat(2, 1), np.eye(2), order="sas")
-    model = TabularPOMDP.from_mdp(guessing, np.full((2, 2, 2), 0.2) + 0.6 * np.eye(2)[:, None])
-    if _solve(model, 0.5, 0.01, _Budget(math.inf, 20)).stopped_by == "interrupt":
-        raise KeyboardInterrupt
