@@ -11,11 +11,13 @@ from strategies import mazes, seeds, started_mdps
 
 import peas
 from agents.planning import FROM_START, evaluate_policy, solve
+from agents.planning.from_start import heuristic_search
 from agents.planning.from_start.heuristics import optimistic_values
 from agents.planning.undiscounted.reduction import Reduction
 from agents.uct import UCTAgent
 from gridcore import TabularMDP
 from gridcore.errors import InputError, NoExactAnswer
+from gridcore.families import tandem
 
 methods = st.sampled_from(list(FROM_START))
 gammas = st.sampled_from([0.0, 0.5, 0.95, 1.0, 1.0])
@@ -86,6 +88,24 @@ def test_a_search_backs_up_few_states_of_a_large_deterministic_model(method, gam
 @pytest.mark.parametrize("method", FROM_START)
 def test_a_search_reaches_a_goal_that_lies_beyond_the_discounts_horizon(method):
     assert solve(gym.make("KuiMaze-v0", map="rooms", size=(101, 101)), 0.99, method).converged
+
+
+@pytest.mark.parametrize("method", FROM_START)
+def test_a_search_converges_in_states_that_the_policy_seldom_reaches(method):
+    queues = tandem(1000)
+    solution = solve(queues, 0.99, method, max_iterations=2000)
+    assert solution.converged
+    assert_bound_holds(queues, 0.99, solution, solve(queues, 0.99, tol=1e-9).values)
+
+
+@pytest.mark.parametrize("method", FROM_START)
+def test_a_search_without_a_discount_also_runs_as_plain_python(method, monkeypatch):
+    for name, value in list(vars(heuristic_search).items()):
+        monkeypatch.setattr(heuristic_search, name, getattr(value, "py_func", value))
+    game = dataclasses.replace(
+        TabularMDP.of([[[(0.5, 0, -1, False), (0.5, 0, -1, True)]]]), start=0
+    )
+    assert solve(game, 1.0, method).values[0] == pytest.approx(-2)
 
 
 def test_a_search_needs_a_start():

@@ -67,7 +67,7 @@ def _trial(
     visited: list[int] = []
     # Some models never end. A trial that often slips back needs many more steps than there are
     # states to reach the farthest one, but what lies beyond the discount's horizon hardly counts.
-    depth = min(20 * len(solved), 20 / (1 - search.gamma))
+    depth = 20 / max(1 / len(solved), 1 - search.gamma)
     while not solved[state] and len(visited) < depth:
         visited.append(state)
         _backup(search, state)
@@ -78,7 +78,11 @@ def _trial(
 
 @kernel
 def _check_solved(search: Search, first: int, solved: Array, met: Array, epsilon: float) -> bool:
-    """Label all that the greedy policy reaches from `first`, if all of it has converged."""
+    """Label all that the greedy policy reaches from `first`, if all of it has converged.
+
+    Bonet and Geffner stop at any state that has not converged. This stops only at a new one, since
+    otherwise the states that trials seldom reach would converge one layer after another.
+    """
     if solved[first]:
         return True
     has_converged, waiting, closed = True, [first], []
@@ -86,9 +90,11 @@ def _check_solved(search: Search, first: int, solved: Array, met: Array, epsilon
     while waiting:
         state = waiting.pop()
         closed.append(state)
+        is_tip = search.backups[state] == 0
         if _backup(search, state) > epsilon:
             has_converged = False
-            continue
+            if is_tip:
+                continue
         for k in _greedy_outcomes(search, state):
             successor = np.int64(search.successors[k]).item()
             if not solved[successor] and not met[successor]:
