@@ -6,7 +6,12 @@ import sys
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
+from numba.core import event
+
+from gridcore.jit import brief_kernel, kernel, lean_kernel
+from gridcore.jit_cache import KernelCache
 
 SOURCES = {
     "jit_sample/__init__.py": "",
@@ -74,6 +79,34 @@ def test_an_edit_to_anything_that_a_kernel_uses_recompiles_it(package, file, old
     path = package / "jit_sample" / file
     path.write_bytes(path.read_bytes().replace(old, new))
     assert [run_afresh(), run_afresh()] == [(expected, False), (expected, True)]
+
+
+def test_numba_still_has_the_private_parts_that_the_cache_replaces():
+    # Setting an attribute that numba has renamed would raise nothing, and do nothing.
+    own = numba.njit(cache=True)(forget_imports)
+    assert isinstance(kernel(forget_imports)._cache, KernelCache)
+    assert type(own._cache) is KernelCache.__base__
+    assert {"load", "save", "flush"} <= set(dir(own._cache._cache_file))
+
+
+def test_the_cache_is_in_our_format_and_numba_can_empty_it(package):
+    run_afresh()
+    assert [path.suffix for path in package.glob("cache/*/*")] == [".nbc"] * 2  # and no index
+    sys.modules["jit_sample.main"].answer._cache.flush()  # as `recompile` does
+    assert not list(package.glob("cache/*/main.*"))
+
+
+@pytest.mark.parametrize("decorator", [lean_kernel, brief_kernel])
+def test_numbas_private_option_still_turns_reference_counts_off(decorator):
+    with pytest.raises(numba.core.errors.NumbaError, match="NRT"):
+        decorator(lambda: np.empty(1))()
+
+
+def test_numba_still_announces_compiling_and_loading_which_time_limits_leave_out(package):
+    for _ in ("compiled", "loaded"):
+        with event.install_recorder("numba:compiler_lock") as recorder:
+            run_afresh()
+        assert recorder.buffer
 
 
 @pytest.mark.parametrize(
