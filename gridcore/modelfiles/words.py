@@ -30,8 +30,8 @@ class Words:
             number, text = next(self._lines, (0, ""))
             if not number:
                 return ""
-            if text.startswith(NOTE):
-                self.notes.append((number, text.removeprefix(NOTE).split()))
+            if text.lstrip().startswith(NOTE):
+                self.notes.append((number, text.partition(NOTE)[2].split()))
             words = text.partition("#")[0].replace(":", " : ").split()
             self._ahead.extend(words)
             self._lines_ahead.extend([number] * len(words))

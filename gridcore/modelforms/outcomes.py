@@ -79,7 +79,8 @@ def require_room_for_rows(n_states: int, n_actions: int, n_listed: int) -> None:
             f"{missing:,} rows for actions that a state lacks are over the limit of "
             f"{MAX_STAND_INS:,}; split a choice among many actions into several steps"
         )
-    checks.fits_memory("a row for each state and action", 64 * n_states * n_actions)
+    # Filling in a row and solving with it was measured at 150 bytes.
+    checks.fits_memory("a row for each state and action", 64 * n_listed + 160 * missing)
 
 
 def listed_outcomes(
@@ -124,6 +125,6 @@ def without_forbidden(
 
 def runs(firsts: Array, lengths: Array) -> tuple[Array, Array]:
     """Each `i` and `k` for which `k` is in `range(firsts[i], firsts[i] + lengths[i])`, in order."""
-    checks.fits_memory("the model's transitions", 64 * int(lengths.sum()))
+    checks.fits_memory("the model's transitions", 96 * int(lengths.sum()))
     owners = np.repeat(np.arange(len(lengths)), lengths)
     return owners, np.arange(len(owners)) + (firsts - lengths.cumsum() + lengths)[owners]

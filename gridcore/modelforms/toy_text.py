@@ -54,8 +54,8 @@ def toy_text_outcomes(problem: object) -> OutcomeLists:
             "P[s][a] must list (probability, next, reward, done) for states and actions "
             f"numbered from 0: {error!r}"
         ) from None
-    require_room_for_rows(n_states, n_actions, len(outcomes))
     rows, shape = (states * n_actions + actions).astype(np.int64), (n_states, n_actions)
+    require_room_for_rows(n_states, n_actions, len(np.unique(rows)))
     paid = probabilities * np.where(probabilities == 0, 0, rewards)
     expected = np.bincount(rows, paid, n_states * n_actions).reshape(shape)
     listed = np.bincount(rows, minlength=expected.size).reshape(shape) > 0
@@ -64,7 +64,7 @@ def toy_text_outcomes(problem: object) -> OutcomeLists:
     successors[successors == n_states] = -1  # no state, though it is the number of the end
     successors[done != 0] = n_states
     prior = np.asarray(getattr(problem, "initial_state_distrib", ()), float)
-    lists = listed_outcomes(rows, successors, probabilities, expected, terminal[:, 0])
+    lists = listed_outcomes(rows, successors, probabilities, expected, np.ravel(terminal))
     return lists._replace(start=prior if is_distribution(prior, n_states) else None)
 
 

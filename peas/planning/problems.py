@@ -16,7 +16,9 @@ from agents.textbook.search_problem import as_search_problem
 from gridcore import LAYOUTS, TabularMDP, TabularPOMDP, checks, load_model
 from gridcore.errors import InputError
 from gridcore.families import FAMILIES
+from gridcore.mapfiles import naming
 from gridcore.modelfiles import MODEL_SUFFIXES
+from gridcore.other_formats import refuse_other_formats
 from gridcore.wrappers import Env
 from gym_kuimaze import Maze
 from gym_kuimaze.search import MazeSearch
@@ -90,6 +92,8 @@ def problem_of(
         return _of_object(getattr(source, "__name__", type(source).__name__), source)
     name = "4×3" if source is None else str(source)
     kind, _, size = name.partition(":")
+    with naming(name):
+        refuse_other_formats(Path(name))
     if Path(name).suffix.lower() in MODEL_SUFFIXES:
         checks.known("argument of a model file", arguments, ["start", "horizon"])
         model = load_model(folder / os.path.expanduser(name))
