@@ -1,5 +1,6 @@
 """The forms in which a user can give an agent, each turned into `reset` and `act`."""
 
+import copy
 import inspect
 import sys
 from collections.abc import Callable
@@ -30,14 +31,23 @@ class Predictor(Protocol):
 
 
 class PredictingAgent:
-    """A model with the `predict` of Stable-Baselines3. A recurrent one keeps its state."""
+    """A model with the `predict` of Stable-Baselines3.
 
-    def __init__(self, model: Predictor, deterministic: bool) -> None:
-        self._model, self._deterministic = model, deterministic
+    A recurrent one keeps its state, and one that takes `action_masks` gets those of the task's env.
+    """
+
+    def __init__(self, model: Predictor, task: Task) -> None:
+        self._model, self._env, self._deterministic = model, task.env, task.fully_observed
         parameters = inspect.signature(model.predict).parameters
         takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         names = ("state", "episode_start", "deterministic")
         self._options = [name for name in names if takes_all or name in parameters]
+        self._is_masked = "action_masks" in parameters
+        if self._is_masked and not task.env.has_wrapper_attr("action_masks"):
+            raise Unsuitable(
+                "it takes action masks, and the env has no method action_masks; pass the env "
+                "inside the ActionMasker that it was trained with"
+            )
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:
@@ -52,7 +62,10 @@ class PredictingAgent:
             "episode_start": np.array([self._first]),
             "deterministic": self._deterministic,
         }
-        result = self._model.predict(observation, **{name: options[name] for name in self._options})
+        options = {name: options[name] for name in self._options}
+        if self._is_masked:
+            options["action_masks"] = np.asarray(self._env.get_wrapper_attr("action_masks")())
+        result = self._model.predict(observation, **options)
         if not (isinstance(result, tuple) and len(result) == 2):
             raise AgentError(f"predict gave {result!r:.80}; write `return action, None`")
         (action, self._state), self._first = result, False
@@ -75,17 +88,39 @@ def as_agent(given: object, task: Task) -> Agent:
         _require_methods(given)
         return given  # type: ignore[return-value]
     if isinstance(given, Predictor):
-        for name in ("observation_space", "action_space"):
-            own, needed = getattr(task.env, name), getattr(given, name, None)
-            if needed is not None and needed != own and not _is_transposed(needed, own):
-                raise Unsuitable(f"its {name} is {needed}, and the env's is {own}")
-        return PredictingAgent(given, deterministic=task.fully_observed)
+        return _predicting(given, task)
     if callable(given) and _accepts(given, 1):
         return FunctionAgent(given)
     raise AgentError(
         "it is no agent: write a class with reset(self, seed=None) and act(self, observation), "
         "or a function of the observation"
     )
+
+
+def _predicting(model: Predictor, task: Task) -> Agent:
+    """Raises `Unsuitable` if the model cannot be shown the env as it saw it in training."""
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")  # it is slow to import
+    if sb3 is None or not isinstance(model, sb3.BaseAlgorithm):
+        _require_spaces(model, task)
+        return PredictingAgent(model, task)
+    from peas.worlds.sb3_models import AsTrained, require_statistics
+
+    require_statistics(model)
+    own = copy.copy(model)
+    own.action_space = copy.deepcopy(model.action_space)  # each episode seeds it
+    if model.env is None:
+        _require_spaces(model, task, "; to apply its VecEnv wrappers, load it with env=envs")
+        return PredictingAgent(own, task)
+    agent = AsTrained(PredictingAgent(own, task), model.env)
+    _require_spaces(model.env.unwrapped, task, transposes=False)
+    return agent
+
+
+def _require_spaces(model: object, task: Task, advice: str = "", transposes: bool = True) -> None:
+    for name in ("observation_space", "action_space"):
+        own, needed = getattr(task.env, name), getattr(model, name, None)
+        if needed not in (None, own) and not (transposes and _is_transposed(needed, own)):
+            raise Unsuitable(f"its {name} is {needed}, and the env's is {own}{advice}")
 
 
 def _is_transposed(needed: object, own: object) -> bool:
