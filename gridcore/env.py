@@ -11,6 +11,7 @@ from gymnasium.error import ResetNeeded
 from gridcore import checks
 from gridcore.batch import Batch, Info
 from gridcore.errors import InputError
+from gridcore.frozen import Fixed
 from gridcore.jit import Array
 from gridcore.planes import with_planes
 from gridcore.rendering import METADATA, Renderer
@@ -33,16 +34,16 @@ class GridEnv(gym.Env[Observation, SupportsIndex]):
     metadata = METADATA
     # (number of copies, time limit, **the world's arguments), as a static method of a subclass.
     make_batch: Callable[..., Batch]
+    max_steps = Fixed[int]()
+    """The number of steps after which an episode is truncated. It cannot be changed."""
 
     def __init__(self, render_mode: str | None = None, **arguments: object) -> None:
         self.batch = batch = self.make_batch(1, None, **arguments)
         self.action_names = batch.action_names
         """The name of each action."""
         self.max_steps = batch.max_steps
-        """The number of steps after which an episode is truncated."""
         self.observation_space = with_planes(batch.observation_space)
         self.action_space = gym.spaces.Discrete(len(batch.action_names))
-        self.render_mode = render_mode
         self.renderer = Renderer(batch, render_mode)
         self._n_actions = len(batch.action_names)
         self._running = False
@@ -79,7 +80,7 @@ class GridEnv(gym.Env[Observation, SupportsIndex]):
             self._running = True
             self.renderer.ready = True
             observation = self.batch.observe_one()
-            if self.render_mode is not None:
+            if self.renderer.mode is not None:
                 self.renderer.follow_one(0.0, observation)
             return observation, self.batch.info_one()
 
@@ -109,7 +110,7 @@ class GridEnv(gym.Env[Observation, SupportsIndex]):
             reward, terminated, truncated = batch.step_one(index)
             self._running = not (terminated or truncated)
             observation = batch.observe_one()
-            if self.render_mode is not None:
+            if self.renderer.mode is not None:
                 self.renderer.follow_one(reward, observation)
             return observation, reward, terminated, truncated, batch.info_one()
 
@@ -131,6 +132,15 @@ class GridEnv(gym.Env[Observation, SupportsIndex]):
     def close(self) -> None:
         """Close the window, if one is open."""
         self.renderer.close()
+
+    @property
+    def render_mode(self) -> str | None:
+        """What `render` gives. It can be set until the first reset."""
+        return self.renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.renderer.set_mode(mode)
 
     @property
     def np_random(self) -> np.random.Generator:

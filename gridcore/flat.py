@@ -7,12 +7,13 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from gridcore import checks
 from gridcore.env import GridEnv
 from gridcore.errors import InputError
+from gridcore.frozen import Fixed
 from gridcore.jit import Array, brief_kernel
 from gridcore.sensors import Observation, Space
 from gridcore.vector import Arrays, GridVectorEnv
@@ -108,7 +109,9 @@ class Flattening:
         LimitError: the vectors would not fit in memory.
     """
 
-    def __init__(self, sensors: spaces.Dict, num_envs: int = 1) -> None:
+    def __init__(self, sensors: Space, num_envs: int = 1) -> None:
+        if not isinstance(sensors, spaces.Dict):
+            raise InputError(f"a flat twin needs a Dict of sensors, not {sensors}")
         self.sensors, self._size = sensors, 0
         self._parts: list[_Part] = []
         for name, space in sensors.items():
@@ -130,6 +133,7 @@ class Flattening:
 
     def one(self, observation: Mapping[str, Array]) -> Array:
         """The vector for one observation."""
+        self._require_declared(observation)
         vector = np.zeros(self._size, np.float32)
         for part in self._parts:
             part.write_one(observation[part.name], vector)
@@ -137,11 +141,19 @@ class Flattening:
 
     def many(self, observations: Mapping[str, Array]) -> Array:
         """A row for each env, from the observations of a vector env."""
+        self._require_declared(observations)
         count = len(observations[self._parts[0].name])
         vectors = np.zeros((count, self._size), np.float32)
         for part in self._parts:
             part.write_many(observations[part.name], vectors)
         return vectors
+
+    def _require_declared(self, observation: Mapping[str, Array]) -> None:
+        if observation.keys() != self.sensors.spaces.keys():
+            raise InputError(
+                f"the observation has the entries {list(observation)}, but the env's "
+                f"observation space declares {list(self.sensors)}"
+            )
 
     def restore(self, vector: Array) -> Observation:
         """The observation that `one` turned into this vector."""
@@ -158,9 +170,12 @@ class Flat(gym.ObservationWrapper[Array, SupportsIndex, Observation]):
         flattening (Flattening): its `restore` turns a vector back into named readings.
     """
 
+    max_steps = Fixed[int]()
+
     def __init__(self, env: GridEnv) -> None:
         super().__init__(env)
-        self.flattening = Flattening(env.batch.observation_space)
+        self.max_steps = env.max_steps
+        self.flattening = Flattening(env.observation_space)
         self.observation_space = self.flattening.space
 
     def observation(self, observation: Observation) -> Array:
@@ -182,10 +197,13 @@ class FlatVector(VectorWrapper):
     """The vector env of a `Flat/` id, in any autoreset mode."""
 
     transparent = True
+    autoreset_mode = Fixed[AutoresetMode]()
+    max_steps = Fixed[int]()
 
     def __init__(self, env: GridVectorEnv) -> None:
         super().__init__(env)
-        self.flattening = Flattening(env.batch.observation_space, env.num_envs)
+        self.autoreset_mode, self.max_steps = env.autoreset_mode, env.max_steps
+        self.flattening = Flattening(env.single_observation_space, env.num_envs)
         self.single_observation_space = self.flattening.space
         self.observation_space = batch_space(self.flattening.space, env.num_envs)
 

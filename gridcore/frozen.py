@@ -1,4 +1,4 @@
-"""Arrays that cannot change once they are checked, since compiled kernels trust those checks."""
+"""Values that cannot change once they are checked, since compiled kernels trust those checks."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -51,3 +51,21 @@ class Guarded(Generic[T]):
 
     def __set__(self, instance: object, value: T) -> None:
         instance.__dict__[self._name] = value
+
+
+class Fixed(Generic[T]):
+    """An attribute that reports an env's argument. Changing it would not change the env."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        if instance is None or self._name not in instance.__dict__:
+            raise AttributeError(self._name)
+        return instance.__dict__[self._name]
+
+    def __set__(self, instance: object, value: T) -> None:
+        if instance.__dict__.setdefault(self._name, value) != value:
+            raise InputError(
+                f"{self._name} is fixed once the env is made; make one with {self._name}={value!r}"
+            )

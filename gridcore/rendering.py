@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 
 from gridcore import checks
 from gridcore.batch import Batch, Viewer
+from gridcore.errors import InputError
 from gridcore.jit import Array
 
 if TYPE_CHECKING:
@@ -22,13 +23,19 @@ class Renderer:
     """Shows the copies in a batch. It loads pygame only when a picture is wanted."""
 
     def __init__(self, batch: Batch, mode: str | None) -> None:
-        if mode is not None:
-            checks.known("render_mode", [mode], MODES)
         self.batch = batch
-        self.mode = mode
         self.ready = False  # there is nothing to show before the first reset
+        self.set_mode(mode)
         self._viewers: dict[int, Viewer] = {}
         self._playback: Playback | None = None
+
+    def set_mode(self, mode: str | None) -> None:
+        """Choose one of `MODES`, or None. A viewer must follow an episode from its beginning."""
+        if self.ready and mode != self.mode:
+            raise InputError("render_mode can be set only before the first reset")
+        if mode is not None:
+            checks.known("render_mode", [mode], MODES)
+        self.mode = mode
 
     def viewer(self, index: int = 0) -> Viewer:
         """The viewer that follows one copy."""

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from gridcore import checks
 from gridcore.batch import Batch
 from gridcore.errors import InputError
+from gridcore.frozen import Fixed
 from gridcore.jit import Array
 from gridcore.planes import with_planes
 from gridcore.rendering import METADATA, Renderer
@@ -43,6 +44,9 @@ class GridVectorEnv(VectorEnv[Arrays, ArrayLike, Array]):
 
     # (number of copies, time limit, **the world's arguments), as a static method of a subclass.
     make_batch: Callable[..., Batch]
+    num_envs = Fixed[int]()
+    autoreset_mode = Fixed[AutoresetMode]()
+    max_steps = Fixed[int]()
 
     def __init__(
         self,
@@ -67,7 +71,6 @@ class GridVectorEnv(VectorEnv[Arrays, ArrayLike, Array]):
         self.single_action_space = spaces.Discrete(len(self.action_names))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.render_mode = render_mode
         self.renderer = Renderer(self.batch, render_mode)
         self._all_envs = np.ones(num_envs, bool)
         self._ended = np.zeros(num_envs, bool)  # episodes that are over and await a reset
@@ -154,6 +157,28 @@ class GridVectorEnv(VectorEnv[Arrays, ArrayLike, Array]):
 
     def close_extras(self, **kwargs: object) -> None:
         self.renderer.close()
+
+    @property
+    def render_mode(self) -> str | None:
+        """What `render` gives. It can be set until the first reset."""
+        return self.renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.renderer.set_mode(mode)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        """The worlds draw on streams of their own, which a generator set here seeds."""
+        self._np_random, self._np_random_seed = generator, -1
+        with self.batch.lock:
+            if self.renderer.ready:  # or else the first reset does it
+                which = np.arange(self.num_envs)
+                self.batch.seed(which, _consecutive(int(generator.integers(2**63)), which))
 
     def _reset_batch(self, which: Array, seed: Seeds, options: Mapping[str, object]) -> None:
         """Reset the envs `which`, and set `np_random_seed`: -1 after a list of seeds."""

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import gym_kuimaze
 import gym_vacuum
 from gridcore.errors import InputError, LimitError
-from gridcore.flat import Flattening
+from gridcore.flat import Flat, Flattening, FlatVector
 from gridcore.registration import entry_point_of
 
 OURS = [name for name in gym.registry if entry_point_of(name).startswith(("gym_vac", "gym_kui"))]
@@ -72,6 +72,28 @@ def test_every_id_has_a_twin_with_the_same_episodes(name):
         np.testing.assert_equal(twin.step(action), result := env.step(action))
         if result[2] or result[3]:
             np.testing.assert_equal(twin.reset(), env.reset())
+
+
+def test_a_twin_keeps_the_observation_that_a_subclass_adds():
+    class Single(gym_vacuum.VacuumTrivialEnv):
+        def reset(self, **arguments):
+            observation, info = super().reset(**arguments)
+            return observation | {"battery": 2}, info
+
+    class Vector(gym_vacuum.env.VacuumTrivialVectorEnv):
+        def reset(self, **arguments):
+            observations, info = super().reset(**arguments)
+            return observations | {"battery": np.array([2])}, info
+
+    for flat, env, space in (
+        (Flat, Single(), "observation_space"),
+        (FlatVector, Vector(), "single_observation_space"),
+    ):
+        with pytest.raises(InputError, match=r"'battery'.*declares"):
+            flat(env).reset()
+        setattr(env, space, spaces.Dict({"battery": spaces.Discrete(3), **getattr(env, space)}))
+        vector = flat(env).reset()[0].ravel()
+        assert len(vector) == 3 + 2 + 2 and vector[:3].tolist() == [0, 0, 1]
 
 
 def test_a_twins_spec_makes_it_again():

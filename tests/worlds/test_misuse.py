@@ -101,10 +101,42 @@ def test_changing_an_envs_attributes_admits_no_other_action(name):
     env, envs = gym.make(name).unwrapped, gym.make_vec(name, 4)
     env.reset(seed=0), envs.reset(seed=0)
     env.action_names = envs.action_names = ("more",) * 200
-    envs.num_envs = 1
     for step, action in ((env.step, 199), (envs.step, [199] * 4), (envs.step, [0])):
         with pytest.raises(InputError):
             step(action)
+
+
+@pytest.mark.parametrize("name", ["Vacuum2D-v0", "Flat/KuiMaze-v0"])
+def test_what_is_fixed_when_an_env_is_made_cannot_be_set(name):
+    env, envs = gym.make(name, max_steps=7), gym.make_vec(name, 2, max_steps=7)
+    for target in (env, env.unwrapped, envs, envs.unwrapped):
+        with pytest.raises(InputError, match="make one with max_steps=3"):
+            target.max_steps = 3
+        assert target.max_steps == 7
+    for attribute, value in (("num_envs", 1), ("autoreset_mode", "SameStep")):
+        with pytest.raises(InputError, match=f"{attribute} is fixed"):
+            setattr(envs.unwrapped, attribute, value)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_the_render_mode_can_be_set_until_the_first_reset(make):
+    late, early = make("KuiMaze-v0"), make("KuiMaze-v0", render_mode="ansi")
+    late.render_mode = "ansi"
+    late.reset(seed=0), early.reset(seed=0)
+    assert late.render() == early.render()
+    with pytest.raises(InputError, match="before the first reset"):
+        late.render_mode = "rgb_array"
+
+
+def test_a_generator_that_is_set_on_a_live_vector_env_decides_its_episodes():
+    def rooms(first_seed, generator_seed):
+        envs = gym.make_vec("Vacuum2D-v0", 2, render_mode="ansi")
+        envs.reset(seed=first_seed)
+        envs.np_random = np.random.default_rng(generator_seed)
+        envs.reset()
+        return envs.render()
+
+    assert rooms(1, 0) == rooms(5, 0) != rooms(5, 1)
 
 
 class Reader(Sensor):
