@@ -273,3 +273,18 @@ def test_the_picture_shows_its_belief():
     agent.act(percept)
     assert before.shape[1] > 1.5 * alone.shape[1]
     assert (task.env.render() != before).any()
+
+
+@pytest.mark.parametrize("name", ["VacuumTrivial-v0", "Vacuum2D-v0"])
+@pytest.mark.parametrize("actuators", [{"suck_fails": 1}, {"suck_drops": 1}])
+def test_it_rests_where_nothing_can_be_cleaned(name, actuators):
+    performance = {"cleaned": 10, "move": -1, "suck": -1, "noop": 1}
+    env = gym.make(name, actuators=actuators, performance=performance, max_steps=20)
+    agent = make_agent("belief", env)
+    assert [run_episode(env, agent, seed).score for seed in range(6)] == [20] * 6
+
+
+def test_it_stays_in_one_of_two_cells_if_every_move_slips():
+    env = gym.make("VacuumTrivial-v0", actuators={"slip": 1}, performance="aima", max_steps=20)
+    options = {"start": (0, 0), "dirt": [(0, 0), (0, 1)]}
+    assert run_episode(env, make_agent("belief", env), 0, options).score == 100 - 1

@@ -92,7 +92,7 @@ class Planner:
         Returns whether the robot should leave its cell uncleaned for that reason. If the dirt to
         spare is in another cell, that cell's worth is set to 0.
         """
-        if of_going_on <= max(of_cleaning, 0):
+        if not self.utility.works or of_going_on <= max(of_cleaning, 0):
             return False
         here, elsewhere = len(room.dirt) // 2, room.dirt.copy()
         elsewhere[here] = 0
@@ -110,6 +110,8 @@ class Planner:
         Rollouts find the best routes where the walls are known, or few steps are left. Elsewhere
         the first surprise spoils such a route, and the plain greedy tour does better.
         """
+        if not self.utility.can_move:
+            return Route(NO_MOVES, 0.0, 0.0)
         is_known = self.utility.move_steps == 1 and room.floor @ (1 - room.floor) < 0.01
         if is_known or terms.steps_left <= LAST_STEPS:
             return best_rollout(room, terms, DIRECT, self.last_route[1:])

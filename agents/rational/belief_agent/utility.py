@@ -7,7 +7,7 @@ NoOp, but it is Suck if dropping dirt and cleaning it again pays. All costs are 
 import math
 
 from agents.rational.belief_agent.one_cell import CellPolicy, CellProblem, solve_cell
-from agents.rational.belief_agent.prior import DROP, SUCK, RoomPrior
+from agents.rational.belief_agent.prior import DROP, NOTHING, SUCK, RoomPrior
 from agents.rational.belief_agent.routes import MeanMap, Route, Terms
 from gridcore.jit import Array
 
@@ -21,12 +21,20 @@ class Utility:
         self.prior = prior
         effects, weights = prior.effects, prior.weights
         # The action that is most likely to have each effect.
-        *self.moves, self.suck, self.wait = effects[:, :DROP].argmax(axis=0).tolist()
+        *self.moves, self.suck = effects[:, :NOTHING].argmax(axis=0).tolist()
+        # Of those that are as sure to do nothing, the cheapest waits; if they tie, the last, NoOp.
+        self.wait = max(
+            range(len(effects)), key=lambda a: (effects[a, NOTHING], weights.actions[a], a)
+        )
         if effects[self.suck, SUCK] == 0:
             self.suck = self.wait
         self.works, self.drops = effects[self.suck, [SUCK, DROP]].tolist()
-        move = int(effects[:, :SUCK].max(axis=1).argmax())
-        self.move_steps = 1 / max(float(effects[move, :SUCK].max()), 0.05)
+        # A robot gets nowhere by slipping across a room that is one cell wide.
+        height, width = prior.shape
+        advances = (effects[:, :SUCK] * [height > 1, width > 1, height > 1, width > 1]).max(axis=1)
+        move = int(advances.argmax())
+        self.can_move = bool(advances[move] > 0)
+        self.move_steps = 1 / max(float(advances[move]), 0.05)
         self.suck_steps = 1 / max(self.works, 0.05)
 
         # Sucking for ever drops dirt and cleans it again this often in a step.
