@@ -8,6 +8,7 @@ from gridcore import TabularMDP, checks
 from gridcore.cells import DIRT, FREE, WALL
 from gridcore.errors import LimitError, NoExactAnswer
 from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.modelforms.outcomes import normalized
 from gym_vacuum import rules
 from gym_vacuum.batch import Rooms
 from gym_vacuum.rules import Effect
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 MAX_STATES = 2**20
-_BYTES_AN_OUTCOME = 64  # its row, successor and probability, and their sorted copies
+_BYTES_AN_OUTCOME = 64  # its successor and probability, their copies, and its share of its row
 
 
 class RoomModel:
@@ -55,6 +56,8 @@ class RoomModel:
         *,
         before_return: bool = False,
     ) -> None:
+        from scipy import sparse
+
         if (rooms.dirt_return > 0 and not before_return) or rooms.measure is not None:
             raise NoExactAnswer(
                 "an exact model needs dirt that does not return, and a performance measure "
@@ -74,6 +77,8 @@ class RoomModel:
                 f"model is {max_states:,}"
             )
         n_outcomes = n_states * int(np.count_nonzero(effects))
+        if n_outcomes >= 2**31:
+            raise LimitError(f"a model of {n_states:,} states would have 2^31 outcomes or more")
         checks.fits_memory(f"a model of {n_states:,} states", _BYTES_AN_OUTCOME * n_outcomes)
         self._sensors, self._cells, self._robot = rooms.sensors, cells, robot
         self._width = rooms.width
@@ -81,9 +86,15 @@ class RoomModel:
         room = robot.copy(), cells.copy(), numbers, self.floor, self.spots
         self._dirt_return, settings = rooms.dirt_return, rooms.settings.copy()
         settings["clean_square"] *= 1 - rooms.dirt_return  # cells are counted after dirt returns
-        outcomes = _outcomes(*room, effects, settings)
+        successors, probabilities, rewards = _outcomes(*room, effects, settings)
+        offsets = np.zeros(rewards.size + 1, np.int32)
+        offsets[1:].reshape(rewards.shape)[:] = np.count_nonzero(effects, axis=1)
+        offsets.cumsum(out=offsets)
+        matrix = sparse.csr_array(
+            (probabilities, successors, offsets), (rewards.size, n_states + 1)
+        )
         start = _state(robot[0], cells, numbers, self.spots)
-        self.mdp = TabularMDP.from_outcomes(*outcomes, start=start)
+        self.mdp = TabularMDP(*normalized(matrix, len(effects)), rewards, start, _copy=False)
 
     def best_score(self, steps: int) -> float:
         """The best expected score in that many steps, by backward induction."""
@@ -187,21 +198,22 @@ def _outcomes(
     spots: Array,
     effect_probabilities: Array,
     settings: Array,
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array]:
+    """The successor and probability of each effect, by state and action; and the rewards."""
     robot, setting = robots[0], settings[0]
     n_states, n_actions = 2 * len(floor) << len(spots), len(effect_probabilities)
     actions, effects = np.nonzero(effect_probabilities)
-    rows = np.empty(n_states * len(actions), np.int64)
-    successors, probabilities = np.empty_like(rows), np.empty(len(rows))
+    successors = np.empty(n_states * len(actions), np.int32)
+    probabilities = np.empty(len(successors))
     rewards = np.zeros((n_states, n_actions))
-    for k in range(len(rows)):
+    for k in range(len(successors)):
         state, pair = divmod(k, len(actions))
         action, effect = actions[pair], effects[pair]
         _set_state(robot, cells, state, floor, spots)
         robot.intent = setting.intents[action]
         rules.apply(robot, cells, effect, setting)
-        rows[k], probabilities[k] = state * n_actions + action, effect_probabilities[action, effect]
+        probabilities[k] = effect_probabilities[action, effect]
         over = rules.is_over(robot, setting)
         successors[k] = n_states if over else _state(robot, cells, numbers, spots)
         rewards[state, action] += probabilities[k] * rules.score(robot, setting)
-    return rows, successors, probabilities, rewards
+    return successors, probabilities, rewards

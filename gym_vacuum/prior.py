@@ -1,7 +1,9 @@
 """The exact model of a vacuum world: every room that a reset can draw, with its probability."""
 
 import itertools
+import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
@@ -22,14 +24,8 @@ MAX_RANDOM_CELLS = 9  # each pattern of walls is tried
 
 def prior_model(rooms: Rooms) -> TabularPOMDP:
     """One POMDP whose states are those of the `RoomModel`s of all possible layouts."""
-    generator, models, priors = rooms.generator, [], []
-    if callable(generator.dirt):
-        raise NoExactAnswer("an exact model cannot tell what a dirt function will draw")
-    for grid, probability in _layouts(generator).items():
-        try:
-            cells, plan = generator.arrange(grid, None, generator.dirt)
-        except ValueError:  # the fixed dirt is in a wall, so a reset would draw again
-            continue
+    models, priors = [], []
+    for cells, plan, probability in _arranged(rooms.generator):
         robot = np.zeros(1, rules.ROBOT)
         placement.furnish(robot[0], cells, plan[0])
         if plan["probability"] >= 0 or plan["count"] >= 0:
@@ -51,6 +47,31 @@ def prior_model(rooms: Rooms) -> TabularPOMDP:
         rooms.observation_space,
         rooms.action_names,
     )
+
+
+def count_starts(generator: RoomGenerator) -> int:
+    """How many states an episode can begin in. It builds no model."""
+    total = 0
+    for cells, plan, _ in _arranged(generator):
+        floor, patterns = int(np.count_nonzero(cells != WALL)), 1
+        if 0 < plan["probability"][0] < 1:
+            patterns = 2**floor - 1
+        elif (count := int(plan["count"][0])) >= 0:
+            patterns = math.comb(floor, min(max(count, 1), floor))
+        total += patterns * (floor if plan["start"][0] < 0 else 1)
+    return total
+
+
+def _arranged(generator: RoomGenerator) -> Iterator[tuple[Array, Array, float]]:
+    """Each layout's cells, its plan for placing the dirt and the robot, and its probability."""
+    if callable(generator.dirt):
+        raise NoExactAnswer("an exact model cannot tell what a dirt function will draw")
+    for grid, probability in _layouts(generator).items():
+        try:
+            cells, plan = generator.arrange(grid, None, generator.dirt)
+        except ValueError:  # the fixed dirt is in a wall, so a reset would draw again
+            continue
+        yield cells, plan, probability
 
 
 def _layouts(generator: RoomGenerator) -> dict[GridMap, float]:
@@ -96,11 +117,18 @@ def _start_probabilities(model: RoomModel, cells: Array, plan: Record) -> Array:
 
 def _side_by_side(mdps: list[TabularMDP]) -> TabularMDP:
     """One MDP that holds the states of each of `mdps` in turn, with no transition between them."""
-    goes_on = sparse.block_diag([mdp.matrix[:, :-1] for mdp in mdps])
-    ends = sparse.vstack([mdp.matrix[:, -1:] for mdp in mdps])
-    matrix = sparse.hstack([goes_on, ends], format="csr")
+    if len(mdps) == 1:
+        return TabularMDP(*mdps[0].arrays, _copy=False)  # without its start
+    end, first, successors = sum(mdp.n_states for mdp in mdps), 0, []
+    for mdp in mdps:
+        successors.append(np.where(mdp.successors == mdp.end, end, mdp.successors + first))
+        first += mdp.n_states
+    lengths = np.concatenate([[0], *(np.diff(mdp.offsets) for mdp in mdps)])
+    probabilities = np.concatenate([mdp.probabilities for mdp in mdps])
     rewards = np.vstack([mdp.rewards for mdp in mdps])
-    return TabularMDP(matrix.indptr, matrix.indices, matrix.data, rewards)
+    return TabularMDP(
+        lengths.cumsum(), np.concatenate(successors), probabilities, rewards, _copy=False
+    )
 
 
 def _shared_percepts(models: list[RoomModel]) -> tuple[list[dict[str, object]], sparse.csr_array]:

@@ -35,7 +35,7 @@ _LIKE_A_SINGLE_ENV = (
 _AS_IT_IS = "If the env already gives observations as the model saw them, pass model.policy"
 
 
-class _Relay(gym.Env[Observation, int]):
+class _Relay(gym.Env[Observation, np.int64]):
     """An env whose next observation is the one that it was last handed."""
 
     observation: Observation
@@ -46,7 +46,7 @@ class _Relay(gym.Env[Observation, int]):
     def reset(self, **ignored: object) -> tuple[Observation, dict[str, object]]:
         return self.observation, {}
 
-    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, object]]:
+    def step(self, action: np.int64) -> tuple[Observation, float, bool, bool, dict[str, object]]:
         return self.observation, 0.0, False, False, {}
 
 

@@ -30,6 +30,7 @@ FEW_BELIEFS = 10_000  # with noise, so many are tried before the search
 QUICK_BACKUPS, BACKUPS, MAX_BACKUPS = 5000, 12_000, 60_000  # by default, on request, at most
 PROMISING = 5  # a search goes past `BACKUPS` only if its bracket is at most so many times too wide
 MAX_STATES = 5000  # for the search
+MAX_STARTS = MAX_BELIEFS // 2  # even an agent that saw all would have about two beliefs for each
 TINY_CELLS, TINY_STEPS = 4, 1000  # a room within both is planned for by default
 
 
@@ -51,7 +52,7 @@ class OptimalMaker:
     """Makes the agent when it is called, or raises `Unsuitable`. It plans only once."""
 
     def __init__(self, task: Task, rooms: Rooms, model: Callable[[], TabularPOMDP]) -> None:
-        self._task, self._model = task, model
+        self._task, self._generator, self._model = task, rooms.generator, model
         misreads = any(isinstance(sensor, DirtSensor) and sensor.noise for sensor in rooms.sensors)
         self._is_noisy = misreads or not rooms.settings["exact"][0]
         self._is_tiny = math.prod(rooms.shape) <= TINY_CELLS and task.step_limit <= TINY_STEPS
@@ -97,8 +98,16 @@ class OptimalMaker:
 
     @functools.cached_property
     def _world(self) -> TabularPOMDP:
+        from gym_vacuum.prior import count_starts  # it loads scipy
+
         self._task.require_known_rules()
-        return dataclasses.replace(self._model(), horizon=self._task.step_limit)
+        if count_starts(self._generator) > MAX_STARTS:
+            raise LimitError(
+                "this world has too many beliefs to plan over: it can begin in more than "
+                f"{MAX_STARTS:,} states"
+            )
+        world, steps = self._model(), self._task.step_limit
+        return world if world.horizon == steps else dataclasses.replace(world, horizon=steps)
 
     @functools.cached_property
     def _quick(self) -> _Found | None:
