@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # An observation: a number, an array or, in our worlds, a dict with one of them for each sensor.
 Percept: TypeAlias = Any
+_BYTES = frozenset(range(256))
 
 
 def copy_percept(percept: Percept) -> Percept:
@@ -231,8 +232,10 @@ def _are_distributions(probabilities: Array, totals: Array) -> bool:
     return bool((probabilities >= 0).all() and (np.abs(totals - 1) <= 1e-6).all())
 
 
-def percept_key(observation: Percept) -> tuple[bytes, ...]:
-    """Something hashable that equal observations share."""
-    if not isinstance(observation, Mapping):
-        return (np.asarray(observation, float).tobytes(),)
-    return tuple(np.asarray(observation[name], float).tobytes() for name in sorted(observation))
+def percept_key(observation: Percept) -> bytes | tuple[float, ...]:
+    """Something hashable that equal observations share. It is short, since a model has many."""
+    readings = observation if isinstance(observation, Mapping) else {"": observation}
+    values: list[float] = []
+    for name in sorted(readings):
+        values += np.asarray(readings[name]).ravel().tolist()
+    return np.array(values, np.uint8).tobytes() if _BYTES.issuperset(values) else tuple(values)
