@@ -11,8 +11,6 @@ from peas.scoring.seeding import seed_globals
 
 _SHARE = 0.2  # the trial may take this many steps for each step of training
 _FEWEST_PAIRS = 4  # of episodes, however short the training
-_ENOUGH_PAIRS = 30  # from here on, a clear difference ends the trial
-_CLEAR = 3  # standard errors
 
 
 def greedy_is_better(run: Run, state: State, steps: int) -> bool:
@@ -36,11 +34,4 @@ def greedy_is_better(run: Run, state: State, steps: int) -> bool:
             steps_left -= greedy.steps + sampled.steps
             if len(gains) >= _FEWEST_PAIRS and steps_left <= 0:
                 break
-            if len(gains) >= _ENOUGH_PAIRS and abs(np.mean(gains)) > _CLEAR * _error(gains):
-                break
-    return bool(np.mean(gains) <= _error(gains))
-
-
-def _error(values: list[float]) -> float:
-    """The standard error of their mean."""
-    return float(np.std(values) / np.sqrt(len(values)))
+    return bool(np.mean(gains) <= np.std(gains) / np.sqrt(len(gains)))

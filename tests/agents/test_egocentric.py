@@ -112,12 +112,14 @@ def test_nothing_is_masked_under_a_wrapper_that_changes_percepts():
     [
         ("Vacuum2D-v0", {"size": [3, 4], "sensors": ["location", "dirty", "bump", "walls"]}, {}),
         ("Vacuum2D-v0", {"size": [3, 4]}, {"frames": 3, "feedback": True}),
-        ("VacuumTrivial-v0", {"sensors": ["dirty", "bump"], "max_steps": 20}, {"greedy": False}),
+        ("VacuumTrivial-v0", {"sensors": ["dirty", "bump"], "max_steps": 20}, {}),
     ],
 )
 def test_an_untrained_agent_takes_no_masked_action(name, arguments, changes):
     world, masks = World(name, arguments), {"mask_walls": True, "mask_suck": True}
-    own = tuned_settings(world, PPO | masks | changes | {"egocentric": True, "envs": 2})
+    own = tuned_settings(
+        world, PPO | masks | changes | {"egocentric": True, "envs": 2, "greedy": False}
+    )
     learner, env = new_learner(Run(world, own)), world.make()
     learner.learn()
     agent, names = learner.agent(env, own.own(), learner.state()), env.unwrapped.action_names

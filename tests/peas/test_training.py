@@ -46,6 +46,7 @@ def test_a_run_holds_all_that_was_promised_and_plays_as_an_agent(peas):
 @pytest.mark.parametrize("algo", ["ppo --memory", "dqn", "a2c", "recurrent-ppo"])
 def test_networks_repeat_by_seed_and_resume_with_all_their_state(peas, algo):
     line = f"train Vacuum2D-v0 --set size=2,2 --algo {algo} --tune envs=64 --episodes 2"
+    line += " --tune greedy=false"
     for out in "ab":
         peas(f"{line} --out {out} --steps 2500")
     first = Checkpoint.read(Path("a"))
@@ -120,7 +121,7 @@ def damages():
     yield "policy.npz", rewrite(flip), "damaged"
     yield "policy.npz", replace(**{"state/q": np.array([Trap()])}), "damaged"
     yield "policy.npz", replace(**{"state/q": np.zeros(3)}), "damaged"
-    yield "policy.npz", replace(format=3), "later release"
+    yield "policy.npz", replace(format=4), "later release"
     yield "run.json", rewrite(lambda data: data[:50]), "damaged"
     yield "run.json", rewrite(lambda data: b"[]"), "damaged"
     yield (
