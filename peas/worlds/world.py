@@ -15,6 +15,8 @@ from gridcore import checks
 from gridcore.env import GridEnv
 from gridcore.errors import InputError, PeasError
 from gridcore.flat import Flat
+from gridcore.mapfiles import naming
+from gridcore.other_formats import refuse_other_formats
 from gridcore.registration import FLAT
 from gridcore.wrappers import Env, is_passive, time_limits, wrappers_of
 from peas.common import plugins
@@ -192,6 +194,8 @@ def _with_time_limit(maker: Callable[..., object]) -> Callable[..., Env]:
 
 def _require_registered(env_id: str) -> None:
     if env_id not in gym.registry:
+        with naming(env_id):
+            refuse_other_formats(Path(env_id))
         nearest = difflib.get_close_matches(env_id, gym.registry, n=1)
         hint = f"did you mean {nearest[0]!r}? Otherwise give" if nearest else "give"
         raise InputError(

@@ -91,7 +91,7 @@ def test_attainable_is_what_the_sensors_allow_unless_a_wrapper_may_tell_more():
 
 def test_no_agent_reads_a_position_that_is_not_observed():
     task = task_of(gym.make("KuiMaze-v0", **TEXTBOOK))
-    assert not task.fully_observed and task.tuned_settings()["table"]["greedy"] is False
+    assert not task.fully_observed
     with pytest.raises(Unsuitable, match="'position'"):
         make_agent("uct", task)
     assert task_of(gym.make("KuiMaze-v0", sensors=["walls:0.1", "position"])).fully_observed

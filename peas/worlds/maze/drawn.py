@@ -48,8 +48,7 @@ class DrawnMazeTask(GridTask):
         return super().agents() | {"model-based": self._exploring}
 
     def tuned_settings(self) -> Tuning:
-        # Places that look alike need different actions, so a greedy policy goes round in circles.
-        common = dict(steps=3_000_000, envs=256, gamma=0.95, greedy=False)
+        common = dict(steps=3_000_000, envs=256, gamma=0.95)
         return {
             "table": dict(common, learning_rate=0.01, epsilon=0.3),
             "network": dict(common, rollout=16, batch=1024, epochs=2, learning_rate=2e-3),

@@ -110,9 +110,8 @@ class MazeTask(GridTask):
             "recurrent-ppo": dict(steps=150_000, width=32, shared_lstm=True),
         }
         if not self.fully_observed:
-            # Cells that look alike need different actions, so a greedy policy sticks to a wall.
-            tuning["table"] |= dict(gamma=0.95, learning_rate=0.01, epsilon=0.3, greedy=False)
-            tuning["network"] |= dict(greedy=False)
+            # Cells that look alike share a row of the table, so its targets are noisy.
+            tuning["table"] |= dict(gamma=0.95, learning_rate=0.01, epsilon=0.3)
         return tuning
 
     def floor_plan(self) -> FloorPlan:

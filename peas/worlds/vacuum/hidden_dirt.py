@@ -25,7 +25,8 @@ cell that it enters. Only *which* of the other cells are dirty stays hidden.
 
 The bound is conditional on the walls, the start and the amount of dirt in the episode that was
 played, so it shares most of that episode's luck. It is not conditional on where the dirt lay, so an
-agent may pass it in one episode, but not in expectation.
+agent may pass it in one episode, but not in expectation. Rewards depend only on the cells that have
+been entered and on the count, so the bound also holds for an agent that is told them.
 """
 
 import math

@@ -25,7 +25,7 @@ from peas.worlds.arguments import Json
 from peas.worlds.grid import GridTask
 from peas.worlds.observing import untranslated
 from peas.worlds.optima import BOUND, Attainable, Optimum
-from peas.worlds.starts import Start, world_seeds
+from peas.worlds.starts import Start
 from peas.worlds.task import AgentMaker, Tuning
 from peas.worlds.vacuum.clairvoyance import is_a_tour, room_optimum
 from peas.worlds.vacuum.hidden_dirt import dirt_is_hidden, hidden_dirt_bound
@@ -95,8 +95,8 @@ class VacuumTask(GridTask):
         if is_drawn and dirt_is_hidden(self.env, self.core.batch):
             with contextlib.suppress(LimitError):
                 bounds = self._in_each_room(track(starts, "attainable"), hidden_dirt_bound)
-                return Attainable(np.array(bounds))
-        return Attainable(np.array([one.bound for one in best]))
+                return Attainable(np.array(bounds), with_rewards=True)
+        return Attainable(np.array([one.bound for one in best]), with_rewards=True)
 
     def cheap_agents(self) -> Sequence[str]:
         return ("model-based", "noop")
@@ -159,8 +159,8 @@ class TwoCellTask(VacuumTask):
     def starts(self, episodes: int, seed: int) -> list[Start]:
         if not self.kinds_of_start():
             return super().starts(episodes, seed)
-        seeds = enumerate(world_seeds(episodes, seed))
-        return [Start(world_seed, TWO_CELL_STARTS[k % 6][1]) for k, world_seed in seeds]
+        drawn = enumerate(super().starts(episodes, seed))
+        return [Start(start.seed, TWO_CELL_STARTS[k % 6][1]) for k, start in drawn]
 
     def tuned_settings(self) -> Tuning:
         # With no discount, idling would tie with cleaning, and a greedy agent might idle for ever.
@@ -184,8 +184,7 @@ class RoomTask(VacuumTask):
     fully_observed = False
 
     def tuned_settings(self) -> Tuning:
-        # An agent that sees so little needs its randomness, or it sticks to a wall.
-        common: dict[str, Json] = dict(steps=3_000_000, envs=256, gamma=0.95, greedy=False)
+        common: dict[str, Json] = dict(steps=3_000_000, envs=256, gamma=0.95)
         return {
             "table": dict(common, learning_rate=0.01, epsilon=0.3),
             "network": dict(
