@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from agents.base import Observation
-from gridcore.cells import DANGER, FREE, GOAL, STEPS, WALL, Position
 from gridcore.jit import Array
+from gridcore.maps.cells import DANGER, FREE, GOAL, STEPS, WALL, Position
 
 KnownMap = dict[Position, int]  # what is in each cell that has been seen
 UNSEEN_PER_SEEN = 4  # the most unseen cells that a search expands, for each seen one

@@ -14,7 +14,7 @@ from agents.base import Observation, Unsuitable
 from gridcore import TabularMDP, checks
 from gridcore.errors import InputError
 from gridcore.jit import Array, kernel
-from gridcore.mdp_checks import is_distribution
+from gridcore.models.mdp_checks import is_distribution
 from gridcore.wrappers import Env
 
 # The sensor model: the probability of an observation in each of the given states.

@@ -3,7 +3,7 @@
 from collections import deque
 
 from agents.base import BaseAgent, Observation, TwoCellAgent
-from gridcore.cells import DIRECTIONS, STEPS, Position
+from gridcore.maps.cells import DIRECTIONS, STEPS, Position
 
 
 class TwoCellModelAgent(TwoCellAgent):

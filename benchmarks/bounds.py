@@ -3,10 +3,13 @@
 python benchmarks/bounds.py
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 import peas
-from gridcore.cells import STEPS, WALL, distances_from
+from agents import Unsuitable
+from gridcore.maps.cells import STEPS, WALL, distances_from
 from gym_vacuum import Effect
 from peas.worlds import World
 
@@ -49,7 +52,10 @@ def main():
         world = World.of("Vacuum2D-v0", arguments)
         task = world.task()
         episodes = min(EPISODES, 200_000 // task.step_limit)
-        names = [name for name in ("noop", "model-based", "belief") if task.has_agent(name)]
+        names = ["noop", "model-based"]
+        with suppress(Unsuitable):
+            peas.make_agent("belief", task)
+            names.append("belief")
         row = peas.compare(task, names, episodes)[0]
         earned = row.get("best_tour")
         if earned is None:

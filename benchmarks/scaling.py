@@ -17,7 +17,7 @@ from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 import gym_kuimaze  # noqa: F401
 from agents.planning import evaluate_policy, solve
 from gridcore import TabularMDP
-from gridcore.generators import LAYOUTS
+from gridcore.maps.generators import LAYOUTS
 
 # Each smaller side gives a tenth of the states.
 DISCOUNTED_SIDES = {"maze": (1097, 3465), "rooms": (910, 2880)}

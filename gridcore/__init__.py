@@ -1,11 +1,11 @@
 """What all the worlds share: maps, their generators, and tabular models with their files."""
 
-from gridcore.generators import LAYOUTS, generate
-from gridcore.gridmap import GridMap
-from gridcore.mapfiles import as_map, load_map, load_scenario
-from gridcore.mdp import TabularMDP
-from gridcore.modelfiles import load_model, save_model
-from gridcore.pomdp import TabularPOMDP
+from gridcore.maps.files import as_map, load_map, load_scenario
+from gridcore.maps.generators import LAYOUTS, generate
+from gridcore.maps.gridmap import GridMap
+from gridcore.models.files import load_model, save_model
+from gridcore.models.mdp import TabularMDP
+from gridcore.models.pomdp import TabularPOMDP
 
 __all__ = [
     "LAYOUTS",

@@ -1,5 +1,6 @@
 """Many copies of one world, held in arrays. A single env is a batch of one."""
 
+from _thread import RLock
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Protocol, TypeAlias
@@ -9,11 +10,21 @@ from gymnasium import spaces
 
 from gridcore import checks
 from gridcore.jit import Array
-from gridcore.locking import CopyableLock
 from gridcore.rng import streams_from
 from gridcore.sensors import Observation
 
 Info: TypeAlias = dict[str, int | bool]
+
+
+class CopyableLock(RLock):  # type: ignore[misc]
+    """A reentrant lock. A deep copy or a pickle of it is a new lock that nobody holds.
+
+    Kernels check no bounds, so two threads that changed the same arrays could corrupt memory.
+    The base is what `threading.RLock()` returns: a lock written in Python would slow each step.
+    """
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(self), ()
 
 
 class Viewer(Protocol):

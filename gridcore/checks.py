@@ -12,7 +12,6 @@ import numpy as np
 import psutil
 from numpy.typing import ArrayLike
 
-from gridcore.cells import Position
 from gridcore.errors import InputError, LimitError, UnknownArgument
 from gridcore.jit import Array, brief_kernel
 
@@ -99,14 +98,14 @@ def size(value: object) -> tuple[int, int]:
     return height, width
 
 
-def position(name: str, value: object, shape: tuple[int, ...]) -> Position:
+def position(name: str, value: object, shape: tuple[int, ...]) -> tuple[int, int]:
     row, column = pair(name, value, "row, column", least=0)
     if row >= shape[0] or column >= shape[1]:
         raise InputError(f"{name} {(row, column)} is outside the {shape[0]} × {shape[1]} map")
     return row, column
 
 
-def positions(name: str, values: object, shape: tuple[int, ...]) -> list[Position]:
+def positions(name: str, values: object, shape: tuple[int, ...]) -> list[tuple[int, int]]:
     """A list of cells. A single (row, column) counts as a list of one."""
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a list of (row, column) pairs, not {values!r}")

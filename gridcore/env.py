@@ -13,10 +13,9 @@ from gridcore.batch import Batch, Info
 from gridcore.errors import InputError
 from gridcore.frozen import Fixed
 from gridcore.jit import Array
-from gridcore.planes import with_planes
 from gridcore.rendering import METADATA, Renderer
 from gridcore.rng import seed_array
-from gridcore.sensors import Observation
+from gridcore.sensors import Observation, with_planes
 
 _FIRST = np.zeros(1, np.int64)
 

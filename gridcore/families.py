@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from gridcore import checks
 from gridcore.errors import InputError, LimitError
 from gridcore.jit import Array
-from gridcore.mdp import TabularMDP
+from gridcore.models.mdp import TabularMDP
 
 DISCOUNTS = {"garnet": 0.99, "forest": 0.999, "inventory": 0.999, "tandem": 0.999, "racetrack": 1.0}
 """The `discount` of each family's models."""

@@ -17,7 +17,6 @@ from gridcore.frozen import Fixed
 from gridcore.jit import Array, brief_kernel
 from gridcore.sensors import Observation, Space
 from gridcore.vector import Arrays, GridVectorEnv
-from gridcore.wrappers import Env, is_passive, wrappers_of
 
 Options: TypeAlias = dict[str, object] | None
 
@@ -185,12 +184,6 @@ class Flat(gym.ObservationWrapper[Array, SupportsIndex, Observation]):
     def spec(self) -> EnvSpec | None:  # type: ignore[override]
         """The id stands for this wrapper too. `make_vec` would refuse a spec that listed it."""
         return self.env.spec
-
-
-def flattening_of(env: Env) -> Flattening | None:
-    """How `env` flattens its sensors, if it is a twin whose vectors no other wrapper changes."""
-    changing = [wrapper for wrapper in wrappers_of(env) if not is_passive(wrapper)]
-    return changing[0].flattening if changing and isinstance(changing[0], Flat) else None
 
 
 class FlatVector(VectorWrapper):

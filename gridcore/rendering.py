@@ -22,6 +22,8 @@ METADATA = {"render_modes": MODES, "render_fps": FRAMES_PER_SECOND}
 class Renderer:
     """Shows the copies in a batch. It loads pygame only when a picture is wanted."""
 
+    mode: str | None
+
     def __init__(self, batch: Batch, mode: str | None) -> None:
         self.batch = batch
         self.ready = False  # there is nothing to show before the first reset

@@ -15,9 +15,9 @@ from gridcore.batch import Batch
 from gridcore.errors import InputError
 from gridcore.frozen import Fixed
 from gridcore.jit import Array
-from gridcore.planes import with_planes
 from gridcore.rendering import METADATA, Renderer
 from gridcore.rng import seed_array
+from gridcore.sensors import with_planes
 
 # An array with a row for each env, by name. The entry `final_info` is such a dict itself.
 Arrays: TypeAlias = dict[str, Any]

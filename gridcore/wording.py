@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridcore.cells import DIRECTIONS
 from gridcore.jit import Array
+from gridcore.maps.cells import DIRECTIONS
 from gridcore.sensors import BaseSensor
 
 MOST_LISTED = 8  # numbers of an array; a larger one is summarised

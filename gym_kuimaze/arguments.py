@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from gridcore import GridMap, checks
-from gridcore.cells import DANGER, GOAL, WALL, Position
 from gridcore.errors import InputError
 from gridcore.jit import Array
+from gridcore.maps.cells import DANGER, GOAL, WALL, Position
 
 StartLike: TypeAlias = Position | Iterable[Position] | Literal["random"]
 CellRewardsLike: TypeAlias = (

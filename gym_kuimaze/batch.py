@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from gridcore.batch import Batch, Info, Viewer
-from gridcore.cells import DIRECTIONS, SYMBOLS, Position
 from gridcore.errors import InputError
-from gridcore.gridmap import encode_rows
 from gridcore.jit import Array, Record, brief_kernel, lean_kernel
+from gridcore.maps.cells import DIRECTIONS, SYMBOLS, Position
+from gridcore.maps.gridmap import encode_rows
 from gridcore.rng import below, thresholds_of
 from gridcore.sensors import Observation
 from gym_kuimaze import rules

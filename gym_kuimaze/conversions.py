@@ -8,7 +8,7 @@ import numpy as np
 from gridcore import GridMap, TabularMDP
 from gridcore.errors import InputError
 from gridcore.jit import Array
-from gridcore.modelforms.methods import PlanningMethods, course_outcomes
+from gridcore.models.forms.methods import PlanningMethods, course_outcomes
 from gym_kuimaze.states import Action
 
 ToyTextTable = dict[int, dict[int, list[tuple[float, int, float, bool]]]]

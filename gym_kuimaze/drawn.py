@@ -5,7 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from gridcore import LAYOUTS, GridMap, checks
-from gridcore.cells import (
+from gridcore.errors import InputError
+from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.maps.cells import (
     DANGER,
     FREE,
     GOAL,
@@ -16,9 +18,7 @@ from gridcore.cells import (
     distances_from,
     index_of,
 )
-from gridcore.errors import InputError
-from gridcore.generators import draw_layout, sprinkle
-from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.maps.generators import draw_layout, sprinkle
 from gridcore.rng import below
 from gym_kuimaze import rules
 from gym_kuimaze.batch import BaseWalkers

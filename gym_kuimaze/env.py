@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from gridcore import LAYOUTS, as_map, checks, generate
-from gridcore.cells import Position
 from gridcore.env import GridEnv
 from gridcore.errors import InputError
-from gridcore.mapfiles import LegendLike, MapLike
+from gridcore.maps.cells import Position
+from gridcore.maps.files import LegendLike, MapLike
 from gridcore.vector import GridVectorEnv
 from gym_kuimaze.arguments import CellRewardsLike, StartLike
 from gym_kuimaze.batch import BaseWalkers, PositionWalkers, Walkers

@@ -8,10 +8,10 @@ from itertools import compress
 import numpy as np
 
 from gridcore import GridMap, TabularMDP, checks
-from gridcore.cells import DANGER, FREE, GOAL, START, SYMBOLS, WALL, Position
 from gridcore.errors import InputError
 from gridcore.jit import Array
-from gridcore.overrides import overridden
+from gridcore.maps.cells import DANGER, FREE, GOAL, START, SYMBOLS, WALL, Position
+from gridcore.models.overrides import overridden
 from gym_kuimaze import rules
 from gym_kuimaze.arguments import CellRewardsLike, StartLike, cell_rewards_of, start_cells
 from gym_kuimaze.conversions import ToyTextTable, model_from_methods, toy_text_table

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from gridcore import TabularMDP, checks
 from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array
-from gridcore.overrides import overridden, require_described
-from gridcore.pomdp import TabularPOMDP
+from gridcore.models.overrides import overridden, require_described
+from gridcore.models.pomdp import TabularPOMDP
 from gridcore.rendering import Renderer
 from gym_kuimaze.batch import BaseWalkers, Walkers
 from gym_kuimaze.conversions import ToyTextTable, model_from_methods, toy_text_table

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gridcore import GridMap
-from gridcore.by_state import ByState
-from gridcore.cells import DANGER, GOAL, START, STEPS, SYMBOLS, WALL, Position
 from gridcore.drawing import Board, ColourScale, colours, compose, legend
 from gridcore.errors import InputError
 from gridcore.jit import Array
+from gridcore.maps.cells import DANGER, GOAL, START, STEPS, SYMBOLS, WALL, Position
+from gridcore.models.by_state import ByState
 from gridcore.wording import short_number
 from gym_kuimaze.maze import Maze
 from gym_kuimaze.tables import action_value_table, policy_table, value_table

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridcore import GridMap, checks
-from gridcore.cells import DANGER, GOAL, WALL
 from gridcore.jit import Array, lean_kernel
+from gridcore.maps.cells import DANGER, GOAL, WALL
 from gridcore.rng import thresholds_of
 from gym_kuimaze import rules
 

@@ -6,8 +6,8 @@ from state `s`. An action goes in its own direction or, with some probability, i
 
 import numpy as np
 
-from gridcore.cells import DANGER, GOAL, STEPS, WALL
 from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.maps.cells import DANGER, GOAL, STEPS, WALL
 from gridcore.rng import choose, peek
 
 TURNS = ("forward", "right", "backward", "left")  # by the number of right turns

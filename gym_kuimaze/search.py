@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 
 from gridcore import checks
-from gridcore.cells import DANGER, GOAL, SYMBOLS, WALL
 from gridcore.errors import InputError
-from gridcore.overrides import overridden
+from gridcore.maps.cells import DANGER, GOAL, SYMBOLS, WALL
+from gridcore.models.overrides import overridden
 from gym_kuimaze.maze import Maze
 from gym_kuimaze.states import Action, State
 

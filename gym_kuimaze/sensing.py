@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from gridcore import GridMap
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
-from gridcore.pomdp import Percept
+from gridcore.models.pomdp import Percept
 from gridcore.sensors import Shape
 from gym_kuimaze.readers import Reader
 from gym_kuimaze.sensors import SENSORS, BuiltInSensor, Place, Sensor

@@ -8,9 +8,9 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from gridcore import GridMap, checks
-from gridcore.cells import DANGER, GOAL, STEPS, Position
 from gridcore.errors import InputError
 from gridcore.jit import Array, Record
+from gridcore.maps.cells import DANGER, GOAL, STEPS, Position
 from gridcore.sensors import BaseSensor, Shape, Space, sensors_from
 from gym_kuimaze import rules
 from gym_kuimaze.readers import PositionReader, Reader, TableReader, ViewReader, views_at

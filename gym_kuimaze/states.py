@@ -8,7 +8,7 @@ from enum import IntEnum
 from itertools import repeat
 from typing import ClassVar, NamedTuple, NoReturn, Self
 
-from gridcore.cells import ARROWS, STEPS, Position
+from gridcore.maps.cells import ARROWS, STEPS, Position
 
 
 class _VectorPair(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gridcore.by_state import ByState, action_number, entries, real
 from gridcore.errors import InputError
 from gridcore.frozen import numbers
 from gridcore.jit import Array
+from gridcore.models.by_state import ByState, action_number, entries, real
 from gym_kuimaze.maze import Maze
 
 

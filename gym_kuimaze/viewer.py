@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
-from gridcore.cells import DIRECTIONS, Position
 from gridcore.drawing import Board, colours, compose
 from gridcore.jit import Array
-from gridcore.pomdp import Percept
+from gridcore.maps.cells import DIRECTIONS, Position
+from gridcore.models.pomdp import Percept
 from gridcore.wording import (
     counted,
     narration,

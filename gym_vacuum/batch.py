@@ -5,9 +5,9 @@ from gymnasium import spaces
 
 from gridcore import checks
 from gridcore.batch import Batch, Info, Viewer
-from gridcore.cells import DIRECTIONS, SYMBOLS, strides, unfenced
-from gridcore.gridmap import encode_rows
 from gridcore.jit import Array, brief_kernel, lean_kernel
+from gridcore.maps.cells import DIRECTIONS, SYMBOLS, strides, unfenced
+from gridcore.maps.gridmap import encode_rows
 from gridcore.rng import thresholds_of
 from gridcore.sensors import Observation
 from gym_vacuum import rules

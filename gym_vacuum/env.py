@@ -6,8 +6,8 @@ from gymnasium.error import ResetNeeded
 
 from gridcore import TabularMDP, checks
 from gridcore.env import GridEnv
-from gridcore.mapfiles import LegendLike
-from gridcore.pomdp import TabularPOMDP
+from gridcore.maps.files import LegendLike
+from gridcore.models.pomdp import TabularPOMDP
 from gridcore.vector import GridVectorEnv
 from gym_vacuum.actuators import ActuatorsLike
 from gym_vacuum.batch import Rooms

@@ -10,7 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from gridcore import LAYOUTS, GridMap, as_map, checks
-from gridcore.cells import (
+from gridcore.errors import InputError
+from gridcore.jit import Array, Record
+from gridcore.maps.cells import (
     DIRT,
     FREE,
     WALL,
@@ -21,10 +23,8 @@ from gridcore.cells import (
     keep_largest_region,
     unfenced,
 )
-from gridcore.errors import InputError
-from gridcore.generators import new_layout
-from gridcore.jit import Array, Record
-from gridcore.mapfiles import LegendLike, MapLike, is_path, refuse_options
+from gridcore.maps.files import LegendLike, MapLike, is_path, refuse_options
+from gridcore.maps.generators import new_layout
 from gridcore.rng import numpy_rng
 from gym_vacuum import placement
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gridcore import TabularMDP, checks
-from gridcore.cells import DIRT, FREE, WALL
 from gridcore.errors import LimitError, NoExactAnswer
 from gridcore.jit import Array, Record, kernel, lean_kernel
-from gridcore.modelforms.outcomes import normalized
+from gridcore.maps.cells import DIRT, FREE, WALL
+from gridcore.models.forms.outcomes import normalized
 from gym_vacuum import rules
 from gym_vacuum.batch import Rooms
 from gym_vacuum.rules import Effect

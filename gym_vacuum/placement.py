@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gridcore.cells import DIRT, FREE, WALL
-from gridcore.generators import draw_layout, sprinkle
 from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.maps.cells import DIRT, FREE, WALL
+from gridcore.maps.generators import draw_layout, sprinkle
 from gridcore.rng import below, uniform
 from gym_vacuum.rules import QUIET, Effect
 

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from gridcore import GridMap, TabularMDP, generate
-from gridcore.cells import DIRT, FREE, WALL, fenced, keep_largest_region, unfenced
 from gridcore.errors import InputError, LimitError, NoExactAnswer
-from gridcore.generators import WALL_PROBABILITY
 from gridcore.jit import Array, Record
-from gridcore.pomdp import TabularPOMDP, percept_key
+from gridcore.maps.cells import DIRT, FREE, WALL, fenced, keep_largest_region, unfenced
+from gridcore.maps.generators import WALL_PROBABILITY
+from gridcore.models.pomdp import TabularPOMDP, percept_key
 from gym_vacuum import placement, rules
 from gym_vacuum.batch import Rooms
 from gym_vacuum.generator import OneOf, RoomGenerator

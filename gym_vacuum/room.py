@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gridcore.cells import DIRT, WALL, Position, position_of, unfenced
 from gridcore.jit import Array, Record
+from gridcore.maps.cells import DIRT, WALL, Position, position_of, unfenced
 from gridcore.rng import peek
 from gym_vacuum.rules import CLEANED, DROPPED, Effect
 

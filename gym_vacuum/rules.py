@@ -1,6 +1,6 @@
 """The vacuum world's rules. The single env, the vector env and the exact model all run these.
 
-A room is an array of FREE, WALL and DIRT cells (see `gridcore.cells.fenced`) with a robot in it.
+A room is an array of FREE, WALL and DIRT cells, with a rim of walls and a robot in it.
 The agent's action is an intent; the actuators turn the intent into an effect; the effect changes
 the room; and only then does the performance measure look at what happened.
 """
@@ -9,8 +9,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from gridcore.cells import DIRT, FREE, STEPS, WALL
 from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.maps.cells import DIRT, FREE, STEPS, WALL
 from gridcore.rng import choose, uniform
 
 

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from gridcore.batch import fields_of
-from gridcore.cells import unfenced
 from gridcore.jit import Array
+from gridcore.maps.cells import unfenced
 from gridcore.sensors import BaseSensor, Reading
 from gym_vacuum.room import Room
 

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from gridcore import checks
-from gridcore.cells import DIRT, WALL, index_of, position_of, strides, unfenced
 from gridcore.jit import Array, lean_kernel
+from gridcore.maps.cells import DIRT, WALL, index_of, position_of, strides, unfenced
 from gridcore.rng import peek
 from gridcore.sensors import Shape, Space, sensors_from
 from gym_vacuum.sensor_base import Sensor, Worlds

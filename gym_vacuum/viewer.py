@@ -6,9 +6,9 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from gridcore.cells import Position, position_of
 from gridcore.drawing import Board, colours, compose
 from gridcore.jit import Array
+from gridcore.maps.cells import Position, position_of
 from gridcore.wording import (
     narration,
     percept_in_words,

@@ -7,9 +7,9 @@ from typing import cast
 import numpy as np
 
 from gridcore import GridMap
-from gridcore.cells import Position
 from gridcore.drawing import Board, ColourScale, colours, compose, legend
 from gridcore.jit import Array
+from gridcore.maps.cells import Position
 from gridcore.wording import short_number
 from gym_kuimaze import picture
 from kuimaze2.map import Action, State

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gridcore import GridMap, as_map, checks, load_map
-from gridcore.cells import DIRT, STEPS, SYMBOLS, WALL
+from gridcore.maps.cells import DIRT, STEPS, SYMBOLS, WALL
 from gym_kuimaze.states import Action, MazeVec, State
 
 __all__ = ["Action", "Border", "Cell", "Map", "MazeVec", "Role", "State"]
@@ -26,7 +26,7 @@ class Role(Enum):
 
     @property
     def code(self) -> int:
-        """As in `gridcore.cells`."""
+        """As in `gridcore.maps.cells`."""
         return SYMBOLS.index(self.value)
 
     def __str__(self) -> str:

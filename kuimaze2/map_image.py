@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from gridcore import as_map
-from gridcore.cells import SYMBOLS
-from gridcore.mapfiles import image, naming
-from gridcore.mapfiles.image import Colour
+from gridcore.maps.cells import SYMBOLS
+from gridcore.maps.files import image, naming
+from gridcore.maps.files.image import Colour
 from kuimaze2.map import Map, Role
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 
 from gridcore import TabularMDP, checks
-from gridcore.overrides import overridden, require_described
+from gridcore.models.overrides import overridden, require_described
 from gym_kuimaze.conversions import model_from_methods
 from kuimaze2.exceptions import NeedsResetError, ResetImpossibleError
 from kuimaze2.map import Action, Map, Role, State

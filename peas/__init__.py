@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from peas.recording.learners import record_training
     from peas.recording.planners import record_solve
     from peas.recording.searches import record_search
-    from peas.training.command import train
+    from peas.train_and_score import train
 
 __all__ = [
     "SUITE",
@@ -48,7 +48,7 @@ _ON_USE = {
     "record_search": "peas.recording.searches",
     "record_solve": "peas.recording.planners",
     "record_training": "peas.recording.learners",
-    "train": "peas.training.command",
+    "train": "peas.train_and_score",
 }
 
 

@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 
 from agents.base import Observation, Space, Unsuitable, sensors_of
 from gridcore import checks
-from gridcore.cells import DIRECTIONS, STEPS
 from gridcore.errors import InputError
 from gridcore.jit import Array, brief_kernel, lean_kernel
+from gridcore.maps.cells import DIRECTIONS, STEPS
 
 UNKNOWN, VISITED, WALL, FRONTIER = range(4)  # a frontier cell is unknown, beside a visited one
 

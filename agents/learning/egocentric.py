@@ -8,7 +8,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from agents.learning import summary
-from gridcore.cells import DIRECTIONS
+from gridcore.maps.cells import DIRECTIONS
 
 _FIRST_NOOP_LOGIT = -4.0
 _MASKED = -1e4  # a logit whose probability is exactly 0, and which keeps the entropy finite

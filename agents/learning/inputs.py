@@ -11,7 +11,7 @@ from agents.learning.observations import ForLearning
 from agents.learning.remembering import OneMemory, Remembering
 from agents.learning.settings import FeedForwardPPOSettings, NetworkSettings
 from agents.learning.survey import Survey
-from gridcore.cells import DIRECTIONS
+from gridcore.maps.cells import DIRECTIONS
 from gridcore.wrappers import Env
 
 

@@ -13,7 +13,7 @@ from agents.base import Observation
 from agents.learning.charts import VIEWS, Charts
 from agents.learning.observations import Info
 from agents.learning.remembering import OneMemory, Remembering
-from gridcore.locking import CopyableLock
+from gridcore.batch import CopyableLock
 from gridcore.wrappers import Env
 
 

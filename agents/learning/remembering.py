@@ -11,8 +11,8 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 from agents.base import Observation
 from agents.learning.observations import Info
 from gridcore import checks
+from gridcore.batch import CopyableLock
 from gridcore.jit import Array
-from gridcore.locking import CopyableLock
 
 _ONE = np.ones(1, bool)
 

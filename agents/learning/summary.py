@@ -9,8 +9,8 @@ Stored runs have weights for these entries, so none may move or change its meani
 import numpy as np
 
 from agents.learning.charts import FRONTIER, UNKNOWN, VISITED, WALL
-from gridcore.cells import STEPS
 from gridcore.jit import Array, Record, kernel, lean_kernel
+from gridcore.maps.cells import STEPS
 
 NEAR, FAR, BLOCK = 7, 5, 3  # the sides of the two views, and of a block in the far one
 LONGEST_SPAN = 16  # the bounding box's height and width are one-hot up to this

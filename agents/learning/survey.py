@@ -7,8 +7,8 @@ from agents.base import Observation, Space, sensors_of
 from agents.learning import summary
 from agents.learning.charts import WALL, Charts
 from agents.learning.summary import staleness
-from gridcore.cells import DIRECTIONS
 from gridcore.jit import Array, lean_kernel
+from gridcore.maps.cells import DIRECTIONS
 
 
 class Survey(Charts):

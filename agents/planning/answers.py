@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from gridcore import TabularMDP
-from gridcore.by_state import policy_array, value_array
 from gridcore.errors import InputError
 from gridcore.jit import Array
+from gridcore.models.by_state import policy_array, value_array
 
 # `planner(mdp, gamma)`. It is also given `tol`, `start_values` and `callback` if it names them.
 Planner: TypeAlias = Callable[..., object]

@@ -9,9 +9,9 @@ from agents.planning.graph import Graph
 from agents.planning.rounding import SLACK
 from agents.planning.solver import Solution, discount_of, run_method
 from gridcore import TabularMDP, checks
-from gridcore.by_state import ByState
 from gridcore.errors import InputError
 from gridcore.jit import Array
+from gridcore.models.by_state import ByState
 
 
 def certify(

@@ -19,10 +19,10 @@ from agents.planning.precision.refinement import evaluate
 from agents.planning.solver import discount_of
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP, checks
-from gridcore.by_state import ByState, policy_array, value_array
 from gridcore.errors import InputError
 from gridcore.frozen import numbers
 from gridcore.jit import Array
+from gridcore.models.by_state import ByState, policy_array, value_array
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from agents.planning.certificates import certify
 from agents.planning.from_start.solver import FROM_START, search_from_start
 from agents.planning.solver import METHODS, SHORT_NAMES, Solution, discount_of, run_method
 from gridcore import TabularMDP, checks
-from gridcore.by_state import ByState
 from gridcore.errors import InputError
 from gridcore.jit import Array
+from gridcore.models.by_state import ByState
 
 
 def solve(

@@ -16,8 +16,8 @@ from agents.planning import backward_induction
 from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError
 from gridcore.jit import Array
-from gridcore.modelforms.outcomes import normalized
-from gridcore.pomdp import TabularPOMDP, percept_key
+from gridcore.models.forms.outcomes import normalized
+from gridcore.models.pomdp import TabularPOMDP, percept_key
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

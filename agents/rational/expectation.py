@@ -14,7 +14,7 @@ from agents.rational.inspection.reachability import Snapshot
 from agents.rational.inspection.seed_probe import SeedProbe
 from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array
-from gridcore.pomdp import Percept, TabularPOMDP, copy_percept
+from gridcore.models.pomdp import Percept, TabularPOMDP, copy_percept
 
 Policy = list[list[float]]  # for each percept, the probability of each action
 

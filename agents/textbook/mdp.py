@@ -9,8 +9,8 @@ import numpy as np
 
 from gridcore import TabularMDP, checks
 from gridcore.errors import InputError
-from gridcore.modelforms.methods import PlanningMethods
-from gridcore.overrides import overridden, unwrapped
+from gridcore.models.forms.methods import PlanningMethods
+from gridcore.models.overrides import overridden, unwrapped
 
 # Each problem chooses its own types.
 State: TypeAlias = Hashable

@@ -8,7 +8,7 @@ import numpy as np
 from agents.textbook.mdp import Action, State
 from gridcore import TabularMDP
 from gridcore.errors import InputError
-from gridcore.overrides import unwrapped
+from gridcore.models.overrides import unwrapped
 
 Outcome: TypeAlias = tuple[float, int, float, bool]  # probability, next state, reward, done
 Table: TypeAlias = Mapping[int, Mapping[int, Sequence[Outcome]]]  # or lists in place of dicts

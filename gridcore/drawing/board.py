@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import pygame
 
-from gridcore.cells import STEPS
 from gridcore.drawing.colours import FAINT, INK, PAPER, Colour
 from gridcore.drawing.lettering import fitted_number, lettering
 from gridcore.jit import Array
+from gridcore.maps.cells import STEPS
 
 Place = Sequence[float]  # (row, column); whole numbers are the middles of cells
 

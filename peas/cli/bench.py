@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from peas.cli import options, output
-from peas.common.files import refuse_overwrite, require_writable
+from peas.common.files import Row, refuse_overwrite, require_writable
 from peas.planning import benchmark, solutions
-from peas.scoring.comparison import Row
 
 _COLUMNS = {
     "states": ("states", ","),

@@ -10,8 +10,8 @@ import typer
 
 from gridcore.wording import counted
 from peas.cli import options, output
+from peas.common.files import Row
 from peas.scoring import comparison
-from peas.scoring.comparison import Row
 from peas.scoring.intervals import plus_minus
 from peas.worlds import BOUND, Task, World
 

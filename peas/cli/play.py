@@ -9,13 +9,14 @@ import typer
 from agents import Agent, AgentError
 from gridcore.errors import InputError
 from gridcore.wording import counted
-from gridcore.wrappers import LastStep
 from peas.cli import options, output
 from peas.common.failures import UserCodeError, describe
 from peas.common.files import refuse_overwrite, require_writable
 from peas.scoring.roster import make_agent, suitable_agents
-from peas.scoring.seeding import play_episode
-from peas.worlds import Task, World
+from peas.worlds import World, show_belief
+from peas.worlds.seeding import play_episode
+from peas.worlds.showing import progress_of
+from peas.worlds.task import narration_of
 
 MAX_EPISODES = 1000  # that the user can play in one command
 
@@ -49,7 +50,7 @@ def play(
     Example: peas play Vacuum2D-v0 --agent model-based --set layout=rooms --record run.gif
     """
     from gridcore.drawing import Screen, open_screen
-    from peas.playing import recording, watching
+    from peas.recording import episodes, watching
 
     if record is not None:
         if record.suffix.lower() != ".gif":
@@ -64,7 +65,7 @@ def play(
     if not screen.takes_keys:  # other envs start SDL to draw, and it would look for a display
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     with output.working() as meter:
-        task = _shown_task(World.of(env, options.assignments(set), map))
+        task = World.of(env, options.assignments(set), map).shown_task()
         starts = task.starts(MAX_EPISODES if screen.takes_keys else 1, seed)
         if record is not None or screen.takes_keys:
             task.env.reset(seed=0)
@@ -75,13 +76,13 @@ def play(
             agent = next(name for name in preferred if name in names)
             output.note(f"There is no display for you to play in, so the {agent} agent plays.")
         try:
-            actor: Agent = recording.Replay([]) if agent is None else make_agent(agent, task)
-            task.show_belief(actor)
+            actor: Agent = episodes.Replay([]) if agent is None else make_agent(agent, task)
+            show_belief(task, actor)
             if screen.takes_keys:
                 for start in starts:
                     if agent is None:
                         episode, actions = watching.drive(task, start, screen)
-                        actor = recording.Replay(actions)
+                        actor = episodes.Replay(actions)
                     else:
                         episode = watching.watch(task, actor, start, screen, fps)
                     if record is not None or not watching.wants_another(task, episode, screen):
@@ -93,22 +94,13 @@ def play(
                 episode = play_episode(task, actor, starts[0])
             if record is not None:
                 report = meter.bar("recording", episode.steps)
-                episode = recording.record(task, actor, starts[0], record, fps, episode, report)
+                episode = episodes.record(task, actor, starts[0], record, fps, episode, report)
         except (AgentError, SystemExit) as error:
             raise UserCodeError(f"the agent {agent} failed: {describe(error)}") from error
     if json:
-        output.print_json({"score": episode.score, "steps": episode.steps, **task.progress()})
+        output.print_json({"score": episode.score, "steps": episode.steps, **progress_of(task.env)})
     else:
         if 0 < len(text := task.text()) <= 4000:
             print(text, end="\n\n")
-        print(*task.narration(), sep="\n")
+        print(*narration_of(task), sep="\n")
         print(f"score {round(episode.score, 12):zg} in {counted(episode.steps, 'step')}")
-
-
-def _shown_task(world: World) -> Task:
-    """The task with pictures, if the env draws any, and with its last step kept for captions."""
-    task = world.task()
-    draws = "rgb_array" in task.env.metadata.get("render_modes", ())
-    task = world.task(render_mode="rgb_array") if draws else task
-    task.env = LastStep(task.env)
-    return task

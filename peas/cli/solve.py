@@ -13,15 +13,14 @@ from agents.planning.solver import SHORT_NAMES, discount_of
 from agents.search import SEARCHES
 from gridcore import checks, load_scenario, save_model
 from gridcore.errors import InputError
-from gridcore.modelfiles import require_model_name
+from gridcore.models.files import require_model_name
 from peas.cli import options, output
 from peas.cli.solving import Overrun, Request, run_planner, run_search
-from peas.common.files import refuse_overwrite, require_writable
+from peas.common.files import Row, refuse_overwrite, require_writable
 from peas.planning import solutions
 from peas.planning.planners import planner_name
 from peas.planning.pomdps import POINT_BASED, bound_value, is_partly_observed
 from peas.planning.problems import Problem, problem_of
-from peas.scoring.comparison import Row
 
 Cell = typer.Option(metavar="ROW,COLUMN", help="For a map that marks none.")
 File = Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw values and policy.")]

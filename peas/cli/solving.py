@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar, cast
 from agents import planning
 from agents.search import SEARCHES, SearchResult
 from gym_kuimaze import State
+from peas.common.files import Row
 from peas.planning import solutions
 from peas.planning.child import within
 from peas.planning.iterations import solve_stepwise
@@ -15,7 +16,6 @@ from peas.planning.planners import load_planner
 from peas.planning.problems import Problem
 from peas.planning.timing import warm_up
 from peas.recording.snapshots import Snapshot
-from peas.scoring.comparison import Row
 
 T = TypeVar("T")
 

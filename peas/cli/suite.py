@@ -8,7 +8,7 @@ import typer
 from gridcore.wording import counted
 from peas.cli import options, output
 from peas.cli.sweep import exit_if_jobs_failed, print_job_counts, resumable
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 from peas.scoring.intervals import plus_minus
 from peas.worlds.arguments import Json
 from peas.worlds.suite import STEPS

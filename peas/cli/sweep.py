@@ -10,7 +10,7 @@ import typer
 from gridcore.wording import counted
 from peas.cli import options, output
 from peas.common.failures import UserCodeError
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 from peas.scoring.intervals import plus_minus
 from peas.worlds import BOUND
 

@@ -9,7 +9,6 @@ import typer
 from agents.learning.registry import LEARNERS
 from peas.cli import options, output
 from peas.cli.compare import exit_if_failed, print_comparison
-from peas.runs import CHECKPOINT
 from peas.worlds import World
 from peas.worlds.starts import MAX_SEED
 
@@ -48,8 +47,8 @@ def train(
     failures: dict[str, BaseException] = {}
     try:
         from peas import training
-        from peas.runs.checkpoint import Checkpoint
-        from peas.training.command import planned_run, result_of
+        from peas.train_and_score import judge, planned_run, result_of
+        from peas.training.checkpoint import Checkpoint
 
         with output.working() as meter, warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: output.note(f"Warning: {message}")
@@ -66,8 +65,10 @@ def train(
                 check_destination(record, force)
                 spent = training.train(run, out, resume, report, recorder := TableRecorder(run))
                 recorder.recording().save(record)
-            rows = training.judge(run, out, episodes, meter.track, failures.__setitem__)
+            rows = judge(run, out, episodes, meter.track, failures.__setitem__)
     except KeyboardInterrupt:
+        from peas.training.formats import CHECKPOINT
+
         if (out / CHECKPOINT).exists():
             output.note("Stopped. The same command with --resume goes on from the last checkpoint.")
         else:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import filelock
 import numpy as np
@@ -16,6 +17,8 @@ from gridcore.atomic import replacing as replacing
 from gridcore.errors import FileError, InputError
 
 LOCK = ".lock"
+# A result as JSON holds it. The keys depend on the command and the env: see docs/commands.md.
+Row: TypeAlias = dict[str, Any]
 
 
 def write_text(path: Path, text: str) -> None:

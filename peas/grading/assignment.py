@@ -8,8 +8,8 @@ from pydantic import Field, JsonValue, field_validator
 
 from gridcore import checks
 from gridcore.errors import InputError
-from gridcore.mapfiles import naming
-from gridcore.mapfiles.text import read_text
+from gridcore.maps.files import naming
+from gridcore.maps.files.text import read_text
 from peas.common.schema import Schema, checked, refuse_later_format
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.episodes import agent_seed
-from gridcore.mapfiles import naming
+from gridcore.maps.files import naming
 from kuimaze2 import Map
 from peas.grading.assignment import (
     AgentAssignment,

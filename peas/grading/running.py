@@ -8,10 +8,10 @@ from pathlib import Path
 from gridcore import checks
 from gridcore.errors import InputError
 from peas.common import files
+from peas.common.files import Row
 from peas.common.progress import Track, untracked
 from peas.grading.store import Store
 from peas.grading.submissions import find_submissions
-from peas.scoring.comparison import Row
 from peas.sweeps.engine import core_count
 from peas.worlds.starts import MAX_SEED
 

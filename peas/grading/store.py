@@ -14,12 +14,12 @@ from typing import Annotated
 import jinja2
 from pydantic import Field
 
-from gridcore.mapfiles import naming
+from gridcore.maps.files import naming
 from peas.common import files
+from peas.common.files import Row
 from peas.common.schema import Schema, checked, refuse_later_format
 from peas.grading.marks import FORMAT, Mark, rounded
 from peas.grading.submissions import RECORD
-from peas.scoring.comparison import Row
 from peas.worlds.starts import MAX_SEED
 
 COLUMNS = ("submission", "status", "score", "flags", "note", "seconds", "feedback")

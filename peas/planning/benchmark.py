@@ -13,12 +13,12 @@ from agents.planning.solver import discount_of
 from gridcore import checks
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array
-from gridcore.modelforms.toy_text import is_table
+from gridcore.models.forms.toy_text import is_table
+from peas.common.files import Row
 from peas.common.progress import Track, untracked
 from peas.planning.planners import planner_name
 from peas.planning.problems import Problem, problem_of
 from peas.planning.timing import Timing, Trial, time_planner
-from peas.scoring.comparison import Row
 from peas.scoring.roster import labelled
 
 DEFAULT_PROBLEMS = ("maze:51", "rooms:51")

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from peas.common import charts
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 
 FLOOR = 1e-16  # a smaller error is drawn here, since the axis is logarithmic
 

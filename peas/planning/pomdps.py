@@ -7,8 +7,8 @@ from agents.planning import solve_pomdp
 from agents.planning.point_based.solver import TIME_LIMIT
 from gridcore import TabularPOMDP, save_model
 from gridcore.errors import InputError
+from peas.common.files import Row
 from peas.planning.problems import Problem
-from peas.scoring.comparison import Row
 
 POINT_BASED = "point-based"
 

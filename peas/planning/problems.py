@@ -16,15 +16,15 @@ from agents.textbook.search_problem import as_search_problem
 from gridcore import LAYOUTS, TabularMDP, TabularPOMDP, checks, load_model
 from gridcore.errors import InputError
 from gridcore.families import FAMILIES
-from gridcore.mapfiles import naming
-from gridcore.modelfiles import MODEL_SUFFIXES
+from gridcore.maps.files import naming
+from gridcore.models.files import MODEL_SUFFIXES
 from gridcore.other_formats import refuse_other_formats
 from gridcore.wrappers import Env
 from gym_kuimaze import Maze
 from gym_kuimaze.search import MazeSearch
 from peas.common import plugins
 from peas.common.failures import blaming
-from peas.worlds import MAP_WORLD, Task, World, task_of
+from peas.worlds import MAP_WORLD, Task, World, floor_plan_of, require_known_rules, task_of
 from peas.worlds.floor_plan import FloorPlan
 from peas.worlds.maze import maze_of
 
@@ -52,7 +52,7 @@ class Problem:
         """Where the model's states lie, if they are the cells of a grid."""
         if self.maze is not None:
             return FloorPlan.of_maze(self.maze)
-        return task_of(self.source).floor_plan() if isinstance(self.source, gym.Env) else None
+        return floor_plan_of(task_of(self.source)) if isinstance(self.source, gym.Env) else None
 
     def search_problem(self) -> SearchProblem:
         """Raises `InputError` unless this is a maze, or a toy-text env with exact moves."""
@@ -65,7 +65,7 @@ class Problem:
     @classmethod
     def of_task(cls, name: str, task: Task) -> "Problem":
         """Raises `NoExactAnswer` or `LimitError` if the task has no model."""
-        task.require_known_rules()
+        require_known_rules(task)
         if (maze := maze_of(task)) is not None:
             return cls(name, task.model, maze, task.env, task.fully_observed)
         mdp = task.model()

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from agents.planning import Solution
 from gridcore import TabularMDP
-from gridcore.cells import ARROWS, DIRECTIONS, STEPS, SYMBOLS
 from gridcore.errors import InputError
-from gridcore.gridmap import encode_rows
 from gridcore.jit import Array
+from gridcore.maps.cells import ARROWS, DIRECTIONS, STEPS, SYMBOLS
+from gridcore.maps.gridmap import encode_rows
 from gym_kuimaze import Maze, State
 from peas.common.files import replacing, write_csv
 

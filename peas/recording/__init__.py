@@ -1,1 +1,1 @@
-"""Planners, searches and tabular learners, recorded step by step as a GIF or a page."""
+"""Watching and recording: episodes, and planners, searches and tabular learners step by step."""

@@ -14,7 +14,7 @@ from PIL import Image
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from peas.common.files import refuse_overwrite, replacing, require_writable, write_text
-from peas.playing.gif import GifWriter
+from peas.recording.gif import GifWriter
 from peas.recording.snapshots import Snapshot
 
 MAX_PICTURE_BYTES = 6_000_000  # of all frames together, as estimated from the last

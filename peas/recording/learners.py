@@ -11,14 +11,14 @@ from agents.learning import Learner
 from gridcore.drawing import ColourScale
 from gridcore.errors import InputError
 from gridcore.jit import Array
-from gridcore.wrappers import Env, is_passive, wrappers_of
+from gridcore.wrappers import Env
 from peas.recording.film import Recording
 from peas.recording.pictures import value_frame
 from peas.recording.snapshots import Snapshot, Snapshots
-from peas.runs.folder import Run
-from peas.runs.settings import LearnerClass
 from peas.training import train, tuned_settings
-from peas.worlds import World
+from peas.training.run import Run
+from peas.training.settings import LearnerClass
+from peas.worlds import World, floor_plan_of
 
 
 def record_training(
@@ -72,8 +72,8 @@ class TableRecorder:
         if not self._is_current:  # training stopped in the middle of an episode
             self._snapshots.offer(self._snapshot)
         snapshots = self._snapshots.ending_with(self._snapshot())
-        task, plan = self._run.task, self._run.task.floor_plan()
-        sees_cells = task.fully_observed and all(map(is_passive, wrappers_of(task.env)))
+        task, plan = self._run.task, floor_plan_of(self._run.task)
+        sees_cells = task.fully_observed and not task.wrapping.active
         if plan is not None and not (sees_cells and snapshots[0].data.shape == plan.table_shape):
             plan = None
         if plan is not None:

@@ -3,9 +3,9 @@
 from gridcore.jit import Array
 from peas.report.section import Brief, Picture
 from peas.scoring.roster import make_agent
-from peas.scoring.seeding import play_episode
-from peas.worlds import World
+from peas.worlds import World, show_belief
 from peas.worlds.maze import MAZE
+from peas.worlds.seeding import play_episode
 from peas.worlds.vacuum import ROOM, TWO_CELLS
 
 _WORLDS = {
@@ -31,7 +31,7 @@ def episode(brief: Brief) -> list[Picture]:
     """The belief agent early in an episode, and when it has finished."""
     task = World.of(ROOM, _EPISODE_ROOM).task(render_mode="rgb_array")
     agent, (start,) = make_agent("belief", task), task.starts(1, brief.seed)
-    task.show_belief(agent)
+    show_belief(task, agent)
     last = play_episode(task, agent, start)
     frames: dict[int, Array] = {}
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from peas.common.files import Row
 from peas.common.progress import Track
 from peas.report.section import Brief, Section, Table, plus_minus, sign
-from peas.scoring.comparison import Row, compare
+from peas.scoring.comparison import compare
 from peas.worlds import BOUND, World
 from peas.worlds.vacuum import TWO_CELLS
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from agents import Agent, run_episode
 from agents.rational import scores_by_state
-from gridcore.cells import Position
+from gridcore.maps.cells import Position
+from peas.common.files import Row
 from peas.common.progress import Track
 from peas.report.section import TIE, Brief, Part, Section, Table, in_words, plus_minus
 from peas.scoring import intervals
-from peas.scoring.comparison import Row
 from peas.scoring.roster import make_agent, suitable_agents
 from peas.worlds import World
 from peas.worlds.vacuum import TWO_CELL_STARTS, TWO_CELLS, TwoCellTask

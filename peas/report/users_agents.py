@@ -7,11 +7,12 @@ from agents.base import sensors_of
 from gridcore.errors import InputError
 from gym_vacuum import SENSORS
 from peas.common.failures import UserCodeError, describe
+from peas.common.files import Row
 from peas.common.progress import Track
-from peas.scoring.comparison import Row, compare
+from peas.scoring.comparison import compare
 from peas.scoring.roster import AGENTS, make_agent
-from peas.scoring.seeding import globals_restored, play_episode
 from peas.worlds import BUILT_IN, Task, World
+from peas.worlds.seeding import globals_restored, play_episode
 from peas.worlds.vacuum import ROOM
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gridcore.errors import InputError
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 from peas.worlds.arguments import Json
 from peas.worlds.suite import STEPS
 

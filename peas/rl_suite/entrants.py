@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gridcore.errors import InputError
-from gridcore.registration import FLAT
 from peas.rl_suite.scale import FindScale
 from peas.sweeps.jobs import Series
 from peas.sweeps.reading import read_study
@@ -14,6 +13,7 @@ from peas.sweeps.work import Scoring, TrainLearner
 from peas.sweeps.worker import Worker
 from peas.worlds.arguments import Json
 from peas.worlds.suite import TASKS, TEST_SEED
+from peas.worlds.twins import twin_id
 
 TASK = "{task}"  # in an agent's name, this stands for each task's id
 
@@ -51,7 +51,7 @@ class Entry:
     flat: bool  # whether the tasks are played as their `Flat/` twins
 
     def env_id(self, task: str) -> str:
-        return FLAT + task if self.flat else task
+        return twin_id(task) if self.flat else task
 
     def study(self, worker: Worker) -> Study:
         """The sweep to run. Raises `InputError` if an entrant is unknown or suits no task."""

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from gridcore.jit import Array
 from peas.common import charts
+from peas.common.files import Row
 from peas.rl_suite.scores import Results
-from peas.scoring.comparison import Row
 
 LOWEST = -0.5  # scores below this are drawn at it, so that one failure cannot flatten the rest
 _MARKERS = "osD^vP"

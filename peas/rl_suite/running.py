@@ -6,17 +6,17 @@ from pathlib import Path
 
 from gridcore import checks
 from gridcore.errors import InputError
-from gridcore.registration import FLAT
 from peas.common import files
+from peas.common.files import Row
 from peas.common.progress import Report, unreported
 from peas.rl_suite import plots
 from peas.rl_suite.entrants import Entrant, Entry
 from peas.rl_suite.scores import Results
-from peas.scoring.comparison import Row
 from peas.sweeps.jobs import this_release
 from peas.sweeps.running import Outcome, finished
 from peas.worlds.arguments import Json
 from peas.worlds.suite import SUITE, TEST_SEED
+from peas.worlds.twins import named_id
 
 FORMAT = 1  # of suite.json
 _RUN = ("agent", "task", "seed")
@@ -41,8 +41,8 @@ def entry_of(
     chosen = list(SUITE if tasks is None else tasks)
     if not chosen:
         raise InputError("there is no task to score: name some, or leave out tasks to use all")
-    if any(str(task).startswith(FLAT) for task in chosen):
-        raise InputError(f"name the tasks without {FLAT}, and add --flat to play their flat twins")
+    if any(named_id(str(task)) != str(task) for task in chosen):
+        raise InputError("name the tasks without Flat/, and add --flat to play their flat twins")
     checks.known("task", chosen, SUITE)
     seeds = checks.integer("seeds", seeds, least=1, most=1000)
     in_order = [task for task in SUITE if task in chosen]

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Self
 
-from peas.scoring.comparison import Row, compare
+from peas.common.files import Row
+from peas.scoring.comparison import compare
 from peas.sweeps.work import Files, FindOptimum, Seeds, reporting
 from peas.worlds import World
 

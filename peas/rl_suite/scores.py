@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gridcore.errors import InputError
-from gridcore.registration import FLAT
+from peas.common.files import Row
 from peas.rl_suite.entrants import Entrant, Entry
 from peas.rl_suite.scale import Scale
 from peas.rl_suite.statistics import interquartile_mean, iqm_interval
-from peas.scoring.comparison import Row
 from peas.scoring.intervals import interval
 from peas.sweeps.store import Store
+from peas.worlds.twins import named_id
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Results:
         results, found = cls(entry), defaultdict(list)
         for job, scale_job in store.study:
             env_id, scale = job.series.world.env, store.get(scale_job) or {}
-            task = env_id.removeprefix(FLAT)
+            task = named_id(env_id)
             if "error" in scale:
                 raise InputError(f"{task} cannot be normalised: {scale['error']}")
             results.scales[task] = Scale.of(scale)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,18 +14,28 @@ from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
 from gridcore.wrappers import Env
 from peas.common.failures import UserCodeError, describe
+from peas.common.files import Row
 from peas.common.progress import Track, untracked
-from peas.scoring.attainable import bracket
+from peas.scoring.attainable import End, bracket
 from peas.scoring.intervals import interval
 from peas.scoring.roster import labelled, make_agent, suitable_agents
-from peas.scoring.seeding import globals_restored, play_episode, statistics_restored
-from peas.worlds import Optimum, Task, World, task_of
+from peas.worlds import (
+    BOUND,
+    EXACT,
+    Optimum,
+    Task,
+    World,
+    checking,
+    default_episodes,
+    require_known_rules,
+    task_of,
+)
 from peas.worlds.api_check import require_gymnasium_api
 from peas.worlds.observing import untranslated
-from peas.worlds.starts import Start
+from peas.worlds.optima import TourBound
+from peas.worlds.seeding import globals_restored, play_episode, statistics_restored
+from peas.worlds.starts import NamedStart, Start
 
-# A result as JSON holds it. The keys depend on the command and the env: see docs/commands.md.
-Row: TypeAlias = dict[str, Any]
 OnFailure: TypeAlias = Callable[[str, BaseException], None]
 
 MAX_EXTRA_STEPS = 100_000  # episodes × step limit, for an agent that plays only to give `low`
@@ -63,7 +73,7 @@ def compare(
     """
     task = World.of(env).task() if isinstance(env, str) else task_of(env)
     require_gymnasium_api(task.env)  # a world that cannot start says so before any work
-    starts = task.starts(task.default_episodes() if episodes is None else episodes, seed)
+    starts = task.starts(default_episodes(task) if episodes is None else episodes, seed)
     given = labelled(suitable_agents(task) if agents is None else agents)
     if not given:
         raise InputError("there are no agents to compare")
@@ -80,7 +90,7 @@ def compare(
     as_played: dict[str, list[Optimum]] = {}
     for name, agent in made.items():
         try:
-            with task.checking() as as_played[name]:
+            with checking(task) as as_played[name]:
                 scores[name], facts = run_episodes(task, agent, track(starts, name))
         except (Exception, SystemExit) as error:
             failures[name] = error
@@ -94,9 +104,9 @@ def compare(
         rows[name]["versus"] = {
             other: interval(own - s) for other, s in scores.items() if s is not own
         }
-        if kinds := task.kinds_of_start():
-            turns = enumerate(kinds[: len(own)])
-            rows[name]["by_start"] = {kind: interval(own[k :: len(kinds)]) for k, kind in turns}
+        if kinds := [start.kind for start in starts if isinstance(start, NamedStart)]:
+            by_kind = {kind: own[np.array(kinds) == kind] for kind in dict.fromkeys(kinds)}
+            rows[name]["by_start"] = {kind: interval(some) for kind, some in by_kind.items()}
         rows[name]["returns"] = own.tolist()
     for name, failure in failures.items():
         rows[name] = {"agent": name, "error": describe(failure).removeprefix("making it failed: ")}
@@ -133,14 +143,18 @@ def optimum_of(
 ) -> tuple[Sequence[Optimum] | None, Row]:
     """The optimum of each episode, or None; and what a row says of it, or of why there is none.
 
-    `as_played` is what `Task.checking` has found, if anything.
+    `as_played` is what `checking` has found, if anything.
     """
     try:
-        task.require_known_rules()
-        best = as_played or task.optimum(starts, track)
+        require_known_rules(task)
+        best = as_played or task.find_optimum(starts, track)
     except (NoExactAnswer, LimitError) as error:
         return None, {"optimum_note": str(error)}
-    return best, task.optimum_facts(best)
+    kind = EXACT if all(one.kind == EXACT for one in best) else BOUND
+    facts = {"optimum": End.of(np.array([one.bound for one in best])).mean, "optimum_kind": kind}
+    if kind == BOUND and isinstance(best[0], TourBound):
+        facts["best_tour"] = float(np.mean([one.reached for one in best]))
+    return best, facts
 
 
 class _Standards:

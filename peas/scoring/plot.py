@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from peas.common.charts import COLOURS, literal
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 
 
 def draw_means(axes: Axes, rows: list[Row], names: list[str]) -> None:

@@ -15,6 +15,7 @@ from peas.common import plugins
 from peas.common.failures import blaming
 from peas.worlds import Task, task_of
 from peas.worlds.adapters import as_agent
+from peas.worlds.makers import runs_by_default
 
 AGENTS = {
     "noop": "does nothing",
@@ -28,7 +29,6 @@ AGENTS = {
     "optimal": "the optimal policy; in a small room, the Bayes-optimal agent, to within 1%",
     "uct": "plans each step by Monte Carlo tree search; runs only if it is named",
 }
-ON_REQUEST = ("uct",)  # too slow to run by default
 
 
 def make_agent(agent: object, env: Env | Task, folder: Path = Path()) -> Agent:
@@ -57,8 +57,7 @@ def make_agent(agent: object, env: Env | Task, folder: Path = Path()) -> Agent:
         if isinstance(agent, str) and name in (makers := task.agents()):
             return as_agent(makers[name](), task)
         if (run := run_of(name, folder)) is not None:
-            from peas.runs.folder import load_agent
-            from peas.runs.settings import Settings
+            from peas.training import Settings, load_agent  # it loads pydantic
 
             learner = Settings.of(run.learner, folder) if run.learner else None
             return load_agent(run.folder, task, learner)
@@ -101,7 +100,7 @@ def suitable_agents(env: Env | Task) -> dict[str, Agent]:
     task, found = task_of(env), {}
     for name, make in task.agents().items():
         try:
-            if name not in ON_REQUEST and not getattr(make, "slow", False):
+            if runs_by_default(make):
                 found[name] = as_agent(make(), task)
         except Unsuitable:
             continue

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 
 
 def sweep(

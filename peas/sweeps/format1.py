@@ -13,17 +13,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gridcore import LAYOUTS, load_map
-from gridcore.mapfiles import is_path
-from peas.runs import CHECKPOINT, RECORD
-from peas.runs.checkpoint import Checkpoint
-from peas.scoring.comparison import Row
+from gridcore.maps.files import is_path
+from peas.common.files import Row
 from peas.sweeps.jobs import Job, Series
 from peas.sweeps.planners import TimePlanner
 from peas.sweeps.rows import DAMAGED, RETUNED, parse_row
 from peas.sweeps.sources import Code, digest, is_the_users, locate
 from peas.sweeps.study import Part, Study
 from peas.sweeps.work import ScoreAgent, TrainLearner, Work
-from peas.worlds import BUILT_IN
+from peas.training.checkpoint import Checkpoint
+from peas.training.formats import CHECKPOINT, RECORD
+from peas.worlds import from_format_1
 
 _MAP_ARGUMENTS = ("layout", "map")
 _NAMES = ("env", "map", "kind", "agent", "seed")
@@ -134,8 +134,7 @@ def _why_unrecorded(series: Series) -> str:
 def _why_outdated(arguments: Row, series: Series) -> str:
     if isinstance(maps := arguments.get("layout"), list) and any(map(_is_file, maps)):
         return "format 1 did not record the maps in a list of files"
-    task = BUILT_IN.get(series.world.env)
-    if task and task.from_format_1(arguments) != arguments:
+    if from_format_1(series.world.env, arguments) != arguments:
         return "the rules of their world have changed: the named measures charge for dropped dirt"
     return ""
 

@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from gridcore.errors import InputError
 from peas.common.failures import describe
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 from peas.sweeps.models import content_digest
 from peas.sweeps.sources import Code, Sources, Watch, digest
 from peas.sweeps.work import Files, Seeds, Work

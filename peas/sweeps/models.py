@@ -7,12 +7,12 @@ from pathlib import Path
 
 from gridcore import LAYOUTS
 from gridcore.families import FAMILIES
-from gridcore.mapfiles import naming
-from gridcore.modelfiles import MODEL_SUFFIXES
+from gridcore.maps.files import naming
+from gridcore.models.files import MODEL_SUFFIXES
 from peas.common import plugins
 from peas.planning.problems import Problem, problem_of
 from peas.sweeps.sources import digest
-from peas.worlds import World
+from peas.worlds import World, table_digest
 from peas.worlds.arguments import Json
 
 
@@ -51,7 +51,7 @@ def problem_in(world: World) -> tuple[Problem, str]:
     """
     if not isinstance(world, ModelWorld):
         task = world.task()
-        return Problem.of_task(str(world), task), task.model_digest()
+        return Problem.of_task(str(world), task), table_digest(task)
     if world.content:
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, Path(world.env).name)).write_bytes(world.content)

@@ -8,11 +8,11 @@ from agents.planning import Solution, solve
 from agents.planning.answers import ask
 from agents.planning.solver import discount_of
 from gridcore.errors import InputError
+from peas.common.files import Row
 from peas.planning.benchmark import measure
 from peas.planning.planners import load_planner, planner_name
 from peas.planning.problems import Problem
 from peas.planning.timing import Trial
-from peas.scoring.comparison import Row
 from peas.sweeps.child import STALL_LIMIT
 from peas.sweeps.models import problem_in
 from peas.sweeps.work import Files, Seeds, Work

@@ -19,9 +19,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from agents import Unsuitable
 from gridcore.errors import InputError, LimitError, NoExactAnswer, PeasError
-from gridcore.mapfiles import naming
-from gridcore.mapfiles.text import read_text
-from gridcore.registration import FLAT
+from gridcore.maps.files import naming
+from gridcore.maps.files.text import read_text
 from peas.common import plugins
 from peas.common.failures import UserCodeError, describe
 from peas.sweeps.jobs import Series
@@ -32,8 +31,9 @@ from peas.sweeps.study import Part, Study
 from peas.sweeps.studyfile import MAX_JOBS, MAX_WORLDS, EnvTable, parse
 from peas.sweeps.work import ScoreAgent, TrainLearner, Work
 from peas.sweeps.worker import Lost, Worker
-from peas.worlds import BUILT_IN, World
+from peas.worlds import BUILT_IN, World, default_episodes, require_known_rules
 from peas.worlds.arguments import OBJECT, Json, plain, texts_in
+from peas.worlds.twins import named_id
 
 T = TypeVar("T")
 CHECK_LIMIT = 60.0  # seconds for making an agent or a learner, if the study sets no time limit
@@ -191,16 +191,16 @@ def _inspect(has_planners: bool, has_agents: bool, world: World) -> tuple[int, s
         task.env.reset(seed=0)
     try:
         if has_planners:
-            task.require_known_rules()
+            require_known_rules(task)
             task.model()
     except (NoExactAnswer, LimitError) as error:
-        return task.default_episodes(), str(error)
-    return task.default_episodes(), ""
+        return default_episodes(task), str(error)
+    return default_episodes(task), ""
 
 
 def _registration(env: str) -> EnvSpec | None:
     """What a worker needs in order to know an id that was registered in this process."""
-    if env.removeprefix(FLAT) in BUILT_IN or (spec := gym.registry.get(env)) is None:
+    if named_id(env) in BUILT_IN or (spec := gym.registry.get(env)) is None:
         return None
     try:
         is_importable = b"__main__" not in pickle.dumps(spec)

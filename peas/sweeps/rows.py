@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 
 # Reasons to set a row aside.
 DAMAGED, RETUNED = "the stored data is damaged", "the default settings have changed"

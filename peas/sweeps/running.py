@@ -13,8 +13,8 @@ from gridcore import checks
 from gridcore.errors import InputError
 from gridcore.wording import counted
 from peas.common import extras, files
+from peas.common.files import Row
 from peas.common.progress import Report, unreported
-from peas.scoring.comparison import Row
 from peas.sweeps import child, cluster, engine, tables
 from peas.sweeps.jobs import Job, Result, another_version, roots_of
 from peas.sweeps.reading import read_study

@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 from gridcore.errors import FileError, InputError
 from gridcore.wording import counted
 from peas.common import files
-from peas.scoring.comparison import Row
+from peas.common.files import Row
 from peas.sweeps import format1
 from peas.sweeps.jobs import Job, Result
 from peas.sweeps.rows import DAMAGED, RETUNED, parse_row

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from peas.common.files import write_csv
-from peas.scoring.comparison import Row
+from peas.common.files import Row, write_csv
 from peas.scoring.intervals import interval
 from peas.worlds import BOUND
 

@@ -13,13 +13,14 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 from agents import Agent
 from gridcore.errors import InputError
 from peas.common import plugins
-from peas.runs import CHECKPOINT, RECORD
-from peas.scoring.comparison import Row, optimum_of, run_episodes
+from peas.common.files import Row
+from peas.scoring.comparison import optimum_of, run_episodes
 from peas.scoring.roster import make_agent, run_of
 from peas.sweeps.child import report_progress, untimed
 from peas.sweeps.sources import digest
 from peas.training import Run, load_agent, new_learner, train, tuned_settings
-from peas.worlds import Task, World
+from peas.training.formats import CHECKPOINT, RECORD
+from peas.worlds import Task, World, checking, table_digest
 from peas.worlds.arguments import Json, texts_in
 
 Files = dict[str, bytes]
@@ -86,7 +87,7 @@ class FindOptimum(Work):
     def run(self, world: World, seeds: Seeds) -> tuple[Row, Files]:
         task = world.task()
         row = optimum_of(task, task.starts(self.episodes, seeds.test), reporting)[1]
-        return row | {"model": task.model_digest()}, {}
+        return row | {"model": table_digest(task)}, {}
 
 
 @dataclass(frozen=True)
@@ -101,12 +102,12 @@ class Scoring(Work):
 
     def _score(self, task: Task, agent: Agent, seeds: Seeds) -> Row:
         starts = task.starts(self.episodes, seeds.test)
-        with task.checking() as as_played:
+        with checking(task) as as_played:
             scores, row = run_episodes(task, agent, reporting(starts, ""), seeds.repetition)
         if as_played:  # it takes the place of the optimum that the jobs share
             row |= optimum_of(task, starts, as_played=as_played)[1]
         row |= {"returns": scores.tolist()} if self.returns else {}
-        return row | {"model": task.model_digest(), "test_seed": seeds.test}
+        return row | {"model": table_digest(task), "test_seed": seeds.test}
 
 
 @dataclass(frozen=True)

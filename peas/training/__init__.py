@@ -1,8 +1,7 @@
-"""Training runs: their settings, and the loop that fills their folders."""
+"""Training runs: their settings, the loop that fills their folders, and the agents they make."""
 
-from peas.runs.folder import Run, load_agent
-from peas.runs.settings import Settings
-from peas.training.defaults import tuned_settings
-from peas.training.loop import judge, new_learner, train
+from peas.training.loop import new_learner, train
+from peas.training.run import Run, load_agent
+from peas.training.settings import Settings, tuned_settings
 
-__all__ = ["Run", "Settings", "judge", "load_agent", "new_learner", "train", "tuned_settings"]
+__all__ = ["Run", "Settings", "load_agent", "new_learner", "train", "tuned_settings"]

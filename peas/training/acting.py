@@ -6,8 +6,9 @@ import numpy as np
 
 from agents import run_episode
 from agents.learning.learner import State
-from peas.runs.folder import Run
-from peas.scoring.seeding import seed_globals
+from peas.training.run import Run
+from peas.worlds import default_episodes
+from peas.worlds.seeding import seed_globals
 
 _SHARE = 0.2  # the trial may take this many steps for each step of training
 _FEWEST_PAIRS = 4  # of episodes, however short the training
@@ -24,7 +25,7 @@ def greedy_is_better(run: Run, state: State, steps: int) -> bool:
     first, steps_left = task.training_seed(run.seed, steps), _SHARE * steps
     gains: list[float] = []  # of sampling over greedy, in each episode
     with closing(task.make()) as env:
-        for seed in range(first, first + max(task.default_episodes(), _FEWEST_PAIRS)):
+        for seed in range(first, first + max(default_episodes(task), _FEWEST_PAIRS)):
             episodes = []
             for agent in agents:
                 seed_globals(env, seed)

@@ -6,9 +6,8 @@ from contextlib import closing, contextmanager
 from itertools import accumulate
 from pathlib import Path
 
-from peas.common.files import write_csv
-from peas.runs.checkpoint import CURVE
-from peas.scoring.comparison import Row
+from peas.common.files import Row, write_csv
+from peas.training.checkpoint import CURVE
 
 Curve = Sequence[tuple[float, ...]]
 

@@ -1,4 +1,4 @@
-"""Training a run, with checkpoints, and judging the result."""
+"""Training a run, with checkpoints."""
 
 import time
 from collections.abc import Callable
@@ -13,16 +13,15 @@ from agents.learning.tabular import TabularLearner
 from gridcore import checks
 from gridcore.errors import InputError
 from peas.common import files
-from peas.common.progress import Report, Track, unreported, untracked
-from peas.runs import CHECKPOINT, RECORD
-from peas.runs.checkpoint import Checkpoint, naming_damage, storable
-from peas.runs.folder import Run, load_agent
-from peas.scoring.comparison import OnFailure, Row, compare
-from peas.scoring.roster import suitable_agents
-from peas.scoring.seeding import globals_restored, seed_globals
+from peas.common.progress import Report, unreported
 from peas.training import curves
 from peas.training.acting import greedy_is_better
+from peas.training.checkpoint import Checkpoint, naming_damage, storable
+from peas.training.formats import CHECKPOINT, RECORD
+from peas.training.run import Run
+from peas.worlds.seeding import globals_restored, seed_globals
 from peas.worlds.starts import MAX_SEED
+from peas.worlds.task import interface_of
 
 CHECKPOINT_SECONDS = 5
 CURVE_POINTS = 100
@@ -74,7 +73,7 @@ def train(
                     learner.restore(saved.state, saved.steps)
                 learner.steps = saved.steps
             watch(learner, _episodes(saved))
-            fits = run.as_learned(task).interface()
+            fits = interface_of(run.as_learned(task))
 
             def save() -> None:
                 saved.write(folder)
@@ -146,26 +145,3 @@ def _learn(
             save()
             last_saved = now
         report(taken, words)
-
-
-def judge(
-    run: Run,
-    folder: Path,
-    episodes: int | None = None,
-    track: Track = untracked,
-    on_failure: OnFailure | None = None,
-) -> list[Row]:
-    """Compare the built-in agents and, last, the trained one; and draw the learning curve.
-
-    The other arguments and the rows are those of `peas.compare`.
-    """
-    task, settings = run.task, run.settings
-    name = settings.name + " with memory" * (settings.values.get("memory") is True)
-    agents = suitable_agents(task) | {name: load_agent(folder, task, settings)}
-    rows = compare(task, agents, episodes, run.seed, track, on_failure)
-    with files.locked(folder):
-        curve = Checkpoint.read(folder).curve
-        curves.write_table(folder, curve)
-        curves.draw(folder, curve, rows, str(run.world))
-        files.write_text(folder / "scores.json", files.strict_json(rows))
-    return rows

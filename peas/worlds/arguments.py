@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gridcore import LAYOUTS, GridMap, as_map, checks
-from gridcore.mapfiles import is_path
+from gridcore.maps.files import is_path
 from peas.common import plugins
 
 Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"

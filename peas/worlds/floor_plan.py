@@ -7,8 +7,8 @@ import numpy as np
 
 from agents.textbook.search_problem import Table, end_states, goal_states, outcomes_in
 from gridcore import GridMap
-from gridcore.cells import STEPS
 from gridcore.jit import Array
+from gridcore.maps.cells import STEPS
 from gym_kuimaze import Maze
 
 

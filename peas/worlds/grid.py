@@ -1,55 +1,56 @@
 """What the tasks of our own envs share."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import gymnasium as gym
 import numpy as np
 
 from agents import Agent
 from gridcore.env import GridEnv
-from gridcore.errors import NoExactAnswer
-from gridcore.flat import flattening_of
 from gridcore.jit import Array
-from gridcore.registration import FLAT
-from gridcore.wrappers import definer, is_passive, wrappers_of
+from gridcore.vector import GridVectorEnv
+from gridcore.wrappers import Env, definer
+from peas.worlds import suite, twins
 from peas.worlds.arguments import Json
-from peas.worlds.observing import Translating
-from peas.worlds.starts import takes_long_seeds
-from peas.worlds.task import Task
+from peas.worlds.task import Task, narration_of
+from peas.worlds.tuning import Tuning, tuning_of
 
 
 class GridTask(Task):
     """These envs keep a step limit of their own, and have a compiled vector env and a viewer."""
 
     env_id: ClassVar[str]
+    map_argument: ClassVar[str | None] = None  # the env's argument that `--map` fills
     core: GridEnv
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        own = [name for name in ("step", "reset") if definer(self.core, name) is not GridEnv]
+        if own and not self.unknown_rules:
+            self.unknown_rules = f"{type(self.core).__name__} has a {own[0]} of its own"
 
     def own_step_limits(self) -> list[int]:
         return [self.core.max_steps]
 
     def make_vec(self, num_envs: int) -> gym.vector.VectorEnv:
         spec = self.core.spec
-        is_flat = flattening_of(self.env) is not None
-        is_bare = is_flat or all(map(is_passive, wrappers_of(self.env)))
+        is_bare = twins.is_twin(self.wrapping) or not self.wrapping.active
         if spec is None or type(self.core) is not self.env_class or not is_bare:
             return super().make_vec(num_envs)
         arguments = spec.kwargs | {"render_mode": None, "max_episode_steps": self.step_limit}
-        env_id = FLAT + self.env_id if is_flat else self.env_id
-        return gym.make_vec(env_id, num_envs, **arguments)  # type: ignore[arg-type]
+        envs = gym.make_vec(self.env_id, num_envs, **arguments)  # type: ignore[arg-type]
+        return twins.flattened_alike(cast(GridVectorEnv, envs), self.wrapping)
 
-    def unflattened(self) -> Task:
-        if flattening_of(self.env) is None:
-            return self
-        return type(self)(gym.wrappers.TimeLimit(self.core, self.step_limit))
-
-    def from_unflattened(self, agent: Agent) -> Agent:
-        flattening = flattening_of(self.env)
-        return agent if flattening is None else Translating(agent, flattening.restore)
+    def _tuning(self, *worlds: str) -> Tuning:
+        """As `tuning_of`, with the settings of the RL benchmark if the env is one of its tasks."""
+        if self.core.spec is not None and twins.named_id(self.core.spec.id) in suite.TASKS:
+            return tuning_of(*worlds, "suite")
+        return tuning_of(*worlds)
 
     def training_seed(self, seed: int, steps: int) -> int:
         """2^63 or more, and so above the seed of any episode that is scored."""
-        if not takes_long_seeds(self.env):
+        if not self.wrapping.takes_long_seeds:
             return super().training_seed(seed, steps)
         return 2**63 + int(np.random.default_rng([seed, steps]).integers(2**62))
 
@@ -62,24 +63,19 @@ class GridTask(Task):
         """Today's arguments for the world that these made when files had format 1."""
         return dict(arguments)
 
-    def require_known_rules(self) -> None:
-        super().require_known_rules()
-        for method in ("step", "reset"):
-            if definer(self.core, method) is not GridEnv:
-                raise NoExactAnswer(f"{type(self.core).__name__} has a {method} of its own")
-
-    def narration(self) -> list[str]:
-        """In the sensors' own words, unless a wrapper gives the agent something else."""
-        is_bare = flattening_of(self.env) or all(map(is_passive, wrappers_of(self.env)))
-        return self.core.renderer.viewer().narration() if is_bare else super().narration()
+    def show_belief(self, agent: Agent) -> None:
+        """Make `picture` show what `agent` believes, if it can."""
 
     def picture(self, steps: int, score: float, hint: str = "") -> Array:
         viewer = self.core.renderer.viewer()
         viewer.score = score  # a wrapper may have changed the rewards
-        return viewer.frame(hint, self.narration())
-
-    def progress(self) -> Mapping[str, object]:
-        return self.core.batch.info_one()
+        return viewer.frame(hint, narration_of(self))
 
     def text(self) -> str:
         return self.core.batch.text(0)
+
+
+def show_belief(task: Task, agent: Agent) -> None:
+    """Make the task's picture show what `agent` believes, if it is one of ours and can."""
+    if isinstance(task, GridTask):
+        task.show_belief(agent)

@@ -9,10 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from agents.base import Space, sensors_of
-from gridcore.flat import Flat
-from gridcore.planes import argument_of
-from gridcore.wrappers import Env, wrappers_of
+from gridcore.sensors import argument_of
+from gridcore.wrappers import Env, Wrapping, wrappers_of
 from peas.worlds.arguments import OBJECT, Json, plain, texts_in
+from peas.worlds.twins import has_twin_inside
+
+DIGESTS = ("walls", "transitions")  # these facts are hashes, which messages do not show
 
 
 def spaces_of(env: Env, action_names: Sequence[str]) -> dict[str, Json]:
@@ -22,7 +24,7 @@ def spaces_of(env: Env, action_names: Sequence[str]) -> dict[str, Json]:
     kinds = gym.ObservationWrapper | gym.ActionWrapper
     if changing := [type(w).__name__ for w in wrappers_of(env) if isinstance(w, kinds)]:
         facts["wrappers"] = plain(changing)
-    if any(isinstance(wrapper, Flat) for wrapper in wrappers_of(env)):
+    if has_twin_inside(Wrapping(env)):
         facts["sensors"] = _sizes(env.unwrapped.observation_space)  # one length can stand for many
     return facts
 

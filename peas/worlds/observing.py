@@ -7,31 +7,12 @@ import numpy as np
 
 from agents import Agent, Unsuitable
 from agents.base import Action, Observation, sensors_of
-from agents.learning import Memory, StateNumber
-from gridcore.flat import Flat, flattening_of
-from gridcore.wrappers import Env, definer, is_passive, modelled, wrappers_of
+from agents.learning import Memory
+from gridcore.wrappers import Wrapping, definer
+from peas.worlds import twins
 
 # These depend on more than the present observation.
 _STATEFUL = (gym.wrappers.AddRenderObservation, gym.wrappers.NormalizeObservation)
-# These give a function of the percepts and actions so far. Any other might look into the world.
-_BLIND_WRAPPERS = (
-    Flat,
-    Memory,
-    StateNumber,
-    gym.wrappers.DelayObservation,
-    gym.wrappers.DtypeObservation,
-    gym.wrappers.FilterObservation,
-    gym.wrappers.FlattenObservation,
-    gym.wrappers.FrameStackObservation,
-    gym.wrappers.RescaleObservation,
-    gym.wrappers.ReshapeObservation,
-    gym.wrappers.TimeAwareObservation,
-)
-
-
-def reveals_nothing(env: Env) -> bool:
-    """Whether the wrappers are known to tell an agent no more than the bare env's sensors do."""
-    return all(is_passive(w) or type(w) in _BLIND_WRAPPERS for w in wrappers_of(env))
 
 
 class Translating:
@@ -52,19 +33,19 @@ def untranslated(agent: object) -> object:
     return agent.agent if isinstance(agent, Translating) else agent
 
 
-def through_wrappers(agent: Agent, env: Env, every: Callable[[], Iterable[Observation]]) -> Agent:
-    """`agent`, which was made for `env.unwrapped`, as an agent for `env`.
+def through_wrappers(
+    agent: Agent, wrapping: Wrapping, every: Callable[[], Iterable[Observation]]
+) -> Agent:
+    """`agent`, which was made for the env inside the wrappers, as an agent for the whole env.
 
     `every()` lists the bare env's observations. Raises `Unsuitable` if the wrappers lose anything
     of them, since the agent must not see more than other agents do.
     """
-    changing = [wrapper for wrapper in wrappers_of(env, modelled(env)) if not is_passive(wrapper)]
-    if not changing:
-        return agent
-    if flattening := flattening_of(env):
-        return Translating(agent, flattening.restore)
+    changing = wrapping.active
+    if not changing or twins.is_twin(wrapping):
+        return through_twin(agent, wrapping)
     if all(type(wrapper) is Memory for wrapper in changing):  # it only adds entries
-        names = list(sensors_of(env.unwrapped.observation_space))
+        names = list(sensors_of(wrapping.inner.observation_space))
         return Translating(agent, lambda seen: {name: seen[name] for name in names})
 
     def wrapped(observation: Observation) -> Hashable:
@@ -86,6 +67,13 @@ def through_wrappers(agent: Agent, env: Env, every: Callable[[], Iterable[Observ
     if len(table) < len(bare) or any(table.get(wrapped(o)) is not o for o in repeats):
         raise Unsuitable("the wrappers hide some of what it needs to observe")
     return Translating(agent, lambda seen: table[_key(seen)])
+
+
+def through_twin(agent: Agent, wrapping: Wrapping) -> Agent:
+    """`agent`, which was made for `twins.unflattened(env)`, as an agent for `env`."""
+    if not twins.is_twin(wrapping):
+        return agent
+    return Translating(agent, wrapping.active[0].get_wrapper_attr("flattening").restore)
 
 
 def _key(observation: Observation) -> Hashable:

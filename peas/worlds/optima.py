@@ -22,6 +22,10 @@ class Optimum:
     kind: str = EXACT
 
 
+class TourBound(Optimum):
+    """A bound in a room without randomness, where `reached` is the score of a real tour."""
+
+
 @dataclass(frozen=True)
 class Attainable:
     """Bounds on the best expected score, for an agent with the env's sensors.

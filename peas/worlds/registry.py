@@ -1,15 +1,17 @@
 """Which task is for which env."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 import gymnasium as gym
 
 from gridcore.errors import InputError
 from gridcore.registration import entry_point_of
-from gridcore.wrappers import Env, modelled
+from gridcore.wrappers import Env, Wrapping
+from peas.worlds.arguments import Json
 from peas.worlds.grid import GridTask
-from peas.worlds.maze import DrawnMazeTask, MazeTask
-from peas.worlds.task import Task
+from peas.worlds.maze import DrawnMazeTask, MazeTask, is_drawn_anew
+from peas.worlds.task import Origin, Task
 from peas.worlds.toy_text import ToyTextTask
 from peas.worlds.vacuum import RoomTask, TwoCellTask
 
@@ -17,8 +19,7 @@ BUILT_IN: dict[str, type[GridTask]] = {
     task.env_id: task for task in (TwoCellTask, RoomTask, MazeTask)
 }
 MAP_WORLD = MazeTask.env_id  # the world that a map stands for, where no env is named
-# The first that suits is used.
-_TASKS: list[type[Task]] = [DrawnMazeTask, *BUILT_IN.values(), ToyTextTask, Task]
+_TASKS: list[type[Task]] = [*BUILT_IN.values()]  # the first whose `env_class` fits is used
 
 Kind = TypeVar("Kind", bound=type[Task])
 
@@ -41,16 +42,27 @@ def register_task(task: Kind) -> Kind:
     return task
 
 
-def task_for_id(env_id: str) -> type[Task]:
-    """The built-in task of any id that makes one of our envs, flat or not; otherwise `Task`."""
+def task_for_id(env_id: str) -> type[GridTask]:
+    """The built-in task of any id that makes one of our envs, flat or not; or else their base."""
     by_entry_point = {entry_point_of(name): task for name, task in BUILT_IN.items()}
-    return by_entry_point.get(entry_point_of(env_id.rpartition(":")[2]), Task)
+    return by_entry_point.get(entry_point_of(env_id.rpartition(":")[2]), GridTask)
 
 
-def task_of(env: Env | Task) -> Task:
+def from_format_1(env_id: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
+    """Today's arguments for the world that these made when runs and sweeps had format 1."""
+    return BUILT_IN.get(env_id, GridTask).from_format_1(arguments)
+
+
+def task_of(env: Env | Task, origin: Origin | None = None) -> Task:
     """The task of an env, wrappers and all. Raises `InputError` if it is no Gymnasium env."""
     if isinstance(env, Task):
         return env
     if not isinstance(env, gym.Env):
         raise InputError(f"expected one Gymnasium env or its id, not {env!r:.80}")
-    return next(task for task in _TASKS if task.suits(modelled(env)))(env)
+    inner = Wrapping(env).inner
+    kind = next((task for task in _TASKS if isinstance(inner, task.env_class)), Task)
+    if kind is Task and isinstance(inner.observation_space, gym.spaces.Discrete):
+        kind = ToyTextTask if hasattr(inner, "P") else Task
+    elif kind is MazeTask and is_drawn_anew(inner):
+        kind = DrawnMazeTask
+    return kind._made(env, origin)

@@ -1,11 +1,10 @@
 """The seeds of the episodes on which agents are scored."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gridcore import checks
-from gridcore.wrappers import Env, definer, wrappers_of
 
 MAX_SEED, MAX_EPISODES = 2**31 - 1, 10**7
 
@@ -20,6 +19,17 @@ class Start(NamedTuple):
 
     seed: int
     options: dict[str, object] | None = None
+
+
+class NamedStart(Start):
+    """One of a few kinds of start that take turns. The results give a mean for each `kind`."""
+
+    kind: str
+
+    def __new__(cls, seed: int, options: dict[str, object] | None, kind: str = "") -> Self:
+        start = super().__new__(cls, seed, options)
+        start.kind = kind
+        return start
 
 
 def world_seeds(episodes: int, seed: int) -> range:
@@ -38,10 +48,3 @@ def short_seeds(episodes: int, seed: int) -> range:
         return seeds
     first = int(np.random.default_rng(seed).integers(2**31, 2**32 - MAX_EPISODES))
     return range(first, first + episodes)
-
-
-def takes_long_seeds(env: Env) -> bool:
-    """Whether every `reset` is ours or Gymnasium's own. A user's is promised seeds of 32 bits."""
-    kinds = [definer(layer, "reset") for layer in (*wrappers_of(env), env.unwrapped)]
-    packages = ("gymnasium.", "gridcore.", "agents.learning.", "stable_baselines3.")
-    return all(kind is not None and kind.__module__.startswith(packages) for kind in kinds)

@@ -2,10 +2,6 @@
 
 from typing import NamedTuple
 
-from gridcore.registration import FLAT
-from peas.worlds.arguments import Json
-from peas.worlds.task import Tuning
-
 
 class SuiteTask(NamedTuple):
     difficulty: str  # the one thing that the task tests
@@ -31,17 +27,3 @@ SUITE: tuple[str, ...] = tuple(TASKS)
 # are above 2**63, so no training meets these.
 TEST_SEED = 1_000_000
 STEPS = 500_000  # the default budget of a learner, for each task and seed
-
-_PPO: dict[str, Json] = dict(envs=64, rollout=32, batch=512, epochs=3, width=64, gamma=0.95)
-_PPO |= dict(steps=STEPS, learning_rate=3e-3, entropy=0.01, gae_lambda=0.9)
-_TUNING: Tuning = {"ppo": _PPO, "recurrent-ppo": _PPO | {"shared_lstm": True}}
-
-
-def includes(env_id: str) -> bool:
-    """Whether an id is that of a task of the suite, or of its `Flat/` version."""
-    return env_id.rpartition(":")[2].removeprefix(FLAT) in TASKS
-
-
-def retuned(own: Tuning) -> Tuning:
-    """A world's tuned settings, with the one set for PPO that all tasks share at this budget."""
-    return {group: own.get(group, {}) | _TUNING.get(group, {}) for group in own | _TUNING}

@@ -4,39 +4,27 @@ import copy
 import dataclasses
 import functools
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import gymnasium as gym
 import numpy as np
 
-from agents import Agent, Unsuitable
-from agents.planned import PlannedAgent
-from agents.planning import backward_induction
-from agents.planning.evaluation import FinitePlan
 from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
-from gridcore.toy_text import is_gymnasiums, require_faithful
-from gridcore.wrappers import (
-    Env,
-    is_passive,
-    is_transparent,
-    modelled,
-    require_transparent,
-    wrappers_of,
-)
-from peas.common.progress import Track
+from gridcore.models.overrides import is_gymnasiums, require_faithful
+from gridcore.wrappers import Env
 from peas.worlds import identity
 from peas.worlds.arguments import Json
 from peas.worlds.floor_plan import FloorPlan
-from peas.worlds.observing import through_wrappers
+from peas.worlds.model_task import ModelTask
 from peas.worlds.optima import Optimum
 from peas.worlds.starts import MAX_EPISODES, Start
 from peas.worlds.table_check import Table, TableCheck, run_trial, starts_follow
-from peas.worlds.task import AgentMaker, Task, Tuning
+from peas.worlds.task import Task, require_known_rules
+from peas.worlds.tuning import Tuning
 
-MAX_BACKUPS = 2 * 10**9  # transitions × steps
 MAX_CYCLED_STARTS = 1000  # the most start states that the episodes cycle through
 _KEYS = {
     "FrozenLakeEnv": ("left", "down", "right", "up"),
@@ -46,7 +34,7 @@ _KEYS = {
 _WORDS = {"p": "Pick up", "d": "Drop off"}
 
 
-class ToyTextTask(Task):
+class ToyTextTask(ModelTask):
     """`P[s][a]` lists (probability, next state, reward, done), and the observation is `s`.
 
     The optimum is the mean over the states in which the episodes began.
@@ -55,65 +43,60 @@ class ToyTextTask(Task):
         tabled: the env, or the wrapper, that has the table.
     """
 
-    digests = ("transitions",)
-
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.tabled = modelled(env)
-        self._wrappers = list(wrappers_of(self.env, self.tabled))
-        self._refutation = ""
-
-    @classmethod
-    def suits(cls, core: Env) -> bool:
-        numbered = isinstance(core.observation_space, gym.spaces.Discrete)
-        return isinstance(core, cls.env_class) and numbered and hasattr(core, "P")
+        self.tabled = self.wrapping.inner
 
     def make(self) -> Env:
         """A copy, since an env that is made anew might draw another map."""
-        return self.copy()
+        return self._copy()
 
     def starts(self, episodes: int, seed: int) -> list[Start]:
         """The episodes cycle through equally likely starts, which removes their sampling error."""
         drawn, prior = super().starts(episodes, seed), self._prior
         likely = np.zeros(0) if prior is None else prior[prior > 0]
-        seeds_arrive = all(is_transparent(wrapper, ("reset",)) for wrapper in self._wrappers)
-        if not (seeds_arrive and 1 < len(likely) <= MAX_CYCLED_STARTS and np.ptp(likely) < 1e-12):
+        are_even = 1 < len(likely) <= MAX_CYCLED_STARTS and np.ptp(likely) < 1e-12
+        if not (are_even and self.wrapping.passes_starts):
             return drawn
         found: list[Start] = []
         met: set[int] = set()
         tries = min(100 * (episodes + len(likely)), MAX_EPISODES)
         for world_seed in range(drawn[0].seed, drawn[0].seed + tries):
-            if (state := self._start_state(world_seed)) not in met:
+            if (state := self.first_state(Start(world_seed))) not in met:
                 found.append(Start(world_seed))
                 met = met | {state} if len(met) + 1 < len(likely) else set()
             if len(found) == episodes:
                 return found
         return drawn  # some of those starts never come up
 
-    def require_known_rules(self) -> None:
-        require_transparent(self.env, self.tabled)
-        if self._refutation:
-            raise NoExactAnswer(self._refutation)
+    def first_state(self, start: Start) -> int:
+        """As the seed gives it now. If that can vary, `checking` tells which one was played."""
+        return int(self._trial_env.reset(seed=start.seed)[0])
 
-    def find_optimum(self, starts: Sequence[Start], track: Track) -> list[Optimum]:
-        """For the starts that these seeds give now. `checking` tells which were played."""
-        values = self._plan.values
-        return _optima(values, [self._start_state(start.seed) for start in starts])
+    def observations(self) -> range:
+        return range(gym.spaces.flatdim(self.tabled.observation_space))
 
     @contextmanager
     def checking(self) -> Iterator[list[Optimum]]:
+        """While this lasts, each step in `env` is checked against the table.
+
+        Afterwards the list holds the optimum of each episode as it was played. If a step has
+        refuted the table, `unknown_rules` names it.
+        """
         played: list[Optimum] = []
         try:
-            self.require_known_rules()
-            values = self._plan.values
+            require_known_rules(self)
+            self._optima([])
         except (NoExactAnswer, LimitError):
-            values = None
-        if values is None:
+            check = None
+        else:
+            check = TableCheck(self.tabled, self._table, self.step_limit)
+        if check is None:
             yield played
             return
         # The check goes between the table's env and whatever holds it.
-        holder = self._wrappers[-1] if self._wrappers else self
-        holder.env = check = TableCheck(self.tabled, self._table, self.step_limit)
+        holder = self.wrapping.wrappers[-1] if self.wrapping.wrappers else self
+        holder.env = check
         try:
             yield played
         finally:  # the steps of an agent that fails count too
@@ -121,8 +104,8 @@ class ToyTextTask(Task):
             try:
                 check.require_agreement()
             except NoExactAnswer as refutation:
-                self._refutation = str(refutation)
-        played += _optima(values, check.first_states)
+                self.unknown_rules = str(refutation)
+        played += self._optima(check.first_states)
 
     def model(self) -> TabularMDP:
         """It has a start only if `reset` is known to draw from `initial_state_distrib`."""
@@ -133,13 +116,6 @@ class ToyTextTask(Task):
 
     def state_of(self, observation: int) -> int:
         return int(observation)
-
-    def model_digest(self) -> str:
-        prior = getattr(self.tabled, "initial_state_distrib", ())
-        return identity.digest(repr((self.tabled.get_wrapper_attr("P"), list(prior))).encode())
-
-    def agents(self) -> dict[str, AgentMaker]:
-        return super().agents() | {"optimal": self._optimal, "uct": self._uct}
 
     def tuned_settings(self) -> Tuning:
         """A large table gets more steps, about 150 for each of its entries."""
@@ -174,15 +150,14 @@ class ToyTextTask(Task):
 
     def action_in_words(self, number: int) -> str:
         keys = _KEYS.get(type(self.core).__name__, ())
-        if len(keys) != len(self.action_names) or not all(
-            map(is_transparent, wrappers_of(self.env))
-        ):
+        if len(keys) != len(self.action_names) or self.wrapping.unknown_rules:
             return super().action_in_words(number)
         return f"{_WORDS.get(keys[number], keys[number].title())} ({number})"
 
     def percept_in_words(self, observation: object) -> str:
-        is_state = all(map(is_passive, self._wrappers))
-        return f"state {observation}" if is_state else super().percept_in_words(observation)
+        if self.wrapping.active:
+            return super().percept_in_words(observation)
+        return f"state {observation}"
 
     def floor_plan(self) -> FloorPlan | None:
         """The grid is that of `desc`, as in FrozenLake, or of `shape`, as in CliffWalking."""
@@ -193,21 +168,6 @@ class ToyTextTask(Task):
             return None
         starts = np.flatnonzero([] if self._prior is None else self._prior)
         return FloorPlan.of_table(table, shape, starts)
-
-    def _optimal(self) -> Agent:
-        try:
-            self.require_known_rules()
-            policy = self._plan.policy
-        except (NoExactAnswer, LimitError) as error:
-            raise Unsuitable(str(error)) from error
-        return through_wrappers(PlannedAgent(policy), self.env, lambda: range(policy.shape[1]))
-
-    def _uct(self) -> Agent:
-        states = range(gym.spaces.flatdim(self.tabled.observation_space))
-        return through_wrappers(self.uct(), self.env, lambda: states)
-
-    def _start_state(self, seed: int) -> int:
-        return int(self._trial_env.reset(seed=seed)[0])
 
     @functools.cached_property
     def _prior(self) -> Array | None:
@@ -259,13 +219,18 @@ class ToyTextTask(Task):
             run_trial(TableCheck(self._trial_env, table, self.step_limit), mdp, self.step_limit)
         return mdp
 
-    @functools.cached_property
-    def _plan(self) -> FinitePlan:
-        mdp = self._table_model
-        if max(len(mdp.successors), 1000) * self.step_limit > MAX_BACKUPS:
-            raise LimitError(f"transitions × steps is over the limit of {MAX_BACKUPS:,}")
-        return backward_induction(mdp, self.step_limit, gamma=1.0)
+    def _planning_model(self) -> TabularMDP:
+        return self._table_model
 
 
-def _optima(values: Array, first_states: Sequence[int]) -> list[Optimum]:
-    return [Optimum(value, value) for value in map(values.item, first_states)]
+def checking(task: Task) -> AbstractContextManager[list[Optimum]]:
+    """`ToyTextTask.checking`. Any other task's model needs no check, and its list stays empty."""
+    return task.checking() if isinstance(task, ToyTextTask) else nullcontext([])
+
+
+def table_digest(task: Task) -> str:
+    """A hash of the task's table, if it has one: an env may draw another each time it is made."""
+    if not isinstance(task, ToyTextTask):
+        return ""
+    prior = getattr(task.tabled, "initial_state_distrib", ())
+    return identity.digest(repr((task.tabled.get_wrapper_attr("P"), list(prior))).encode())

@@ -12,19 +12,18 @@ from pathlib import Path
 import gymnasium as gym
 
 from gridcore import checks
-from gridcore.env import GridEnv
 from gridcore.errors import InputError, PeasError
-from gridcore.flat import Flat
-from gridcore.mapfiles import naming
+from gridcore.maps.files import naming
 from gridcore.other_formats import refuse_other_formats
-from gridcore.registration import FLAT
-from gridcore.wrappers import Env, is_passive, time_limits, wrappers_of
+from gridcore.wrappers import Env, Wrapping
 from peas.common import plugins
 from peas.common.failures import blaming, users_frame
 from peas.worlds.api_check import require_gymnasium_api
 from peas.worlds.arguments import OBJECT, Json, plain, texts_in, with_code, with_maps_read
 from peas.worlds.registry import BUILT_IN, task_for_id, task_of
-from peas.worlds.task import Task
+from peas.worlds.showing import LastStep
+from peas.worlds.task import Origin, Task
+from peas.worlds.twins import name_and_wrappers
 
 _TIME_LIMIT = "max_episode_steps"  # Gymnasium's own argument, which every env takes
 
@@ -97,12 +96,9 @@ class World:
         usual = [getattr(registered, _TIME_LIMIT, None), *task.own_step_limits()]
         if task.has_own_limit and task.step_limit not in usual:
             arguments[_TIME_LIMIT] = task.step_limit
-        kinds = [type(w) for w in wrappers_of(task.env) if not is_passive(w)]
-        wrappers = [kind.__name__ for kind in kinds if kind is not Flat]  # the id tells of that one
         name = spec.id if spec else plugins.name_of(type(task.core)) or str(plain(task.core))
-        if isinstance(task.core, GridEnv) and Flat not in kinds:  # it has been unwrapped
-            name = name.removeprefix(FLAT)
-        return cls(name, arguments, wrappers=tuple(wrappers), original=task)
+        name, wrappers = name_and_wrappers(name, task.wrapping)
+        return cls(name, arguments, wrappers=wrappers, original=task)
 
     @property
     def code(self) -> list[str]:
@@ -118,8 +114,26 @@ class World:
 
     def task(self, **more: object) -> Task:
         """The task of a new env. `more` are further arguments, such as `render_mode`."""
+        return self._task_of(self._new_env(more), more)
+
+    def shown_task(self) -> Task:
+        """The task with pictures, if the env draws any, and its last step kept for captions."""
+        draws = "rgb_array" in self.make().metadata.get("render_modes", ())
+        more: dict[str, object] = {"render_mode": "rgb_array"} if draws else {}
+        return self._task_of(LastStep(self.make(**more)), more)
+
+    def _task_of(self, env: Env, more: Mapping[str, object]) -> Task:
         if self.original is not None:
-            return task_of(self.original.make())
+            return task_of(env)
+        arguments = {k: v for k, v in self.arguments.items() if k != _TIME_LIMIT}
+        task = task_of(env, Origin(functools.partial(self.make, **more), arguments))
+        if ":" in self.env:
+            require_gymnasium_api(task.env)
+        return task
+
+    def _new_env(self, more: Mapping[str, object]) -> Env:
+        if self.original is not None:
+            return self.original.make()
         if self.stored and (self.code or not self.portable):
             raise InputError(f"{self} needs code that a stored file may not run; name it yourself")
         arguments = {
@@ -131,7 +145,7 @@ class World:
         maker = self._maker()
         with blaming(f"making {self.env}"):
             try:
-                env = maker(**arguments | more)
+                return maker(**arguments | dict(more))
             except (gym.error.Error, TypeError, LookupError, ValueError, AssertionError) as error:
                 # `gym.make` adds all the arguments to the message of a TypeError.
                 is_clear = isinstance(error, PeasError) and not isinstance(error, TypeError)
@@ -139,13 +153,6 @@ class World:
                     raise
                 cause = str(error).partition(" was raised from the environment creator")[0]
                 raise InputError(f"cannot make {self}: {type(error).__name__}: {cause}") from error
-        task = task_of(env)
-        if ":" in self.env:
-            require_gymnasium_api(task.env)
-        task.remake = functools.partial(self.make, **more)
-        if task.arguments is None:
-            task.arguments = {k: v for k, v in self.arguments.items() if k != _TIME_LIMIT}
-        return task
 
     def make(self, **more: object) -> Env:
         """A new env, with a step limit."""
@@ -184,7 +191,7 @@ def _with_time_limit(maker: Callable[..., object]) -> Callable[..., Env]:
         env = maker(**arguments)
         if not isinstance(env, gym.Env):
             raise InputError(f"it made {env!r:.80}, which is not a Gymnasium env")
-        own = min(time_limits(env), default=math.inf)
+        own = min(Wrapping(env).time_limits, default=math.inf)
         if max_episode_steps is not None and max_episode_steps > own:
             raise InputError(f"the env has a TimeLimit of {own} steps, which cannot be lengthened")
         return env if max_episode_steps is None else gym.wrappers.TimeLimit(env, max_episode_steps)

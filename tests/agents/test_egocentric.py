@@ -15,11 +15,11 @@ from agents import run_episode
 from agents.learning import summary
 from agents.learning.remembering import OneMemory
 from agents.learning.survey import Survey
-from gridcore.cells import DIRECTIONS, STEPS
 from gridcore.errors import InputError
+from gridcore.maps.cells import DIRECTIONS, STEPS
 from peas.scoring.comparison import run_episodes
+from peas.train_and_score import planned_run
 from peas.training import Run, load_agent, new_learner, train, tuned_settings
-from peas.training.command import planned_run
 from peas.worlds import World
 
 NAMES = (*DIRECTIONS, "Suck", "NoOp")

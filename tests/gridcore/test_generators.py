@@ -5,8 +5,8 @@ from scipy import ndimage
 from strategies import seeds
 
 from gridcore import LAYOUTS, generate
-from gridcore.cells import WALL, fenced, keep_largest_region
-from gridcore.generators import _keep_first_region
+from gridcore.maps.cells import WALL, fenced, keep_largest_region
+from gridcore.maps.generators import _keep_first_region
 
 sides = st.integers(1, 25)
 

@@ -11,7 +11,7 @@ import pytest
 from numba.core import event
 
 from gridcore.jit import brief_kernel, kernel, lean_kernel
-from gridcore.jit_cache import KernelCache
+from gridcore.jit.cache import KernelCache
 
 SOURCES = {
     "jit_sample/__init__.py": "",

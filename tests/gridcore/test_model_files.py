@@ -15,7 +15,7 @@ from strategies import mazes, seeds, started_mdps
 from agents.planning import solve
 from gridcore import TabularMDP, load_map, load_model, save_model
 from gridcore.errors import FileError, InputError, LimitError
-from gridcore.modelfiles.cassandra import read_cassandra
+from gridcore.models.files.cassandra import read_cassandra
 
 HEAD = "discount: 0.5\nvalues: reward\nstates: a b\nactions: go\n"
 TWO = HEAD + "T: go : * : b 1.0\nR: go : b : * : * 1\n"

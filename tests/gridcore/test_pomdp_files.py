@@ -15,8 +15,8 @@ from strategies import seeds
 from agents.rational import BayesOptimalAgent
 from gridcore import TabularPOMDP, load_model, save_model
 from gridcore.errors import FileError, InputError, LimitError
-from gridcore.modelfiles.cassandra import read_cassandra
-from gridcore.pomdp import percept_key
+from gridcore.models.files.cassandra import read_cassandra
+from gridcore.models.pomdp import percept_key
 
 STORED = Path(__file__).parents[1] / "stored" / "model-2"
 TIGER = """discount: 0.95 states: 2 actions: 3 observations: left right

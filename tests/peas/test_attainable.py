@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import peas
 from agents import RewardedAgent
+from peas.common.progress import untracked
 from peas.scoring.attainable import bracket
 from peas.worlds import Attainable, task_of
 
@@ -66,4 +67,4 @@ def test_an_agent_that_is_told_its_rewards_gets_a_bound_that_holds_for_it():
 def test_the_ceilings_of_the_suite_hold_for_an_agent_that_is_told_its_rewards(env_id):
     task = task_of(gym.make(env_id))
     starts = task.starts(1, 0)
-    assert task.attainable(starts, task.optimum(starts)).with_rewards
+    assert task.attainable(starts, task.find_optimum(starts, untracked)).with_rewards

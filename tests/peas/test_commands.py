@@ -14,7 +14,7 @@ from PIL import Image, ImageSequence
 import peas as product
 from peas.cli import app, options, sweep
 from peas.cli.compare import describe_attainable
-from peas.playing import recording
+from peas.recording import episodes as recording
 from peas.scoring.intervals import interval
 
 COMMANDS = ["list", "compare", "solve", "bench", "play", "train", "report", "sweep"]

@@ -12,6 +12,7 @@ from agents import Unsuitable
 from agents.planning import backward_induction
 from gym_kuimaze import Maze
 from gym_kuimaze.rules import TURNS
+from peas.common.progress import untracked
 from peas.scoring.roster import make_agent
 from peas.worlds import task_of
 from peas.worlds.maze import optimum as maze_optimum
@@ -61,7 +62,7 @@ def test_a_large_maze_with_a_closed_room_and_a_deep_pit_has_an_exact_optimum():
     values = backward_induction(task.env, 600).values  # long past any arrival
     values[task.maze.positions[:, 1] > 57] = -0.04 * task.step_limit
     starts = task.starts(100, 0)
-    for start, best in zip(starts, task.optimum(starts), strict=True):
+    for start, best in zip(starts, task.find_optimum(starts, untracked), strict=True):
         state = task.maze.number_of(tuple(task.env.reset(seed=start.seed)[0]["position"]))
         assert best.kind == "exact" and best.bound == pytest.approx(values[state], abs=1e-6)
 

@@ -19,7 +19,7 @@ from gridcore.errors import InputError
 from kuimaze2 import SearchProblem
 from peas import record_search, record_solve, record_training
 from peas.recording.snapshots import MAX_SNAPSHOTS, Snapshot, Snapshots
-from peas.worlds import task_of
+from peas.worlds import floor_plan_of, task_of
 
 
 def captions(path):
@@ -74,10 +74,12 @@ def test_a_model_without_a_map_is_drawn_as_a_table():
 
 
 def test_toy_text_grids_keep_their_own_order_of_actions():
-    lake, cliff = (task_of(gym.make(n)).floor_plan() for n in ("FrozenLake-v1", "CliffWalking-v1"))
+    lake, cliff = (
+        floor_plan_of(task_of(gym.make(n))) for n in ("FrozenLake-v1", "CliffWalking-v1")
+    )
     assert (lake.actions.tolist(), cliff.actions.tolist()) == ([3, 2, 1, 0], [0, 1, 2, 3])
     assert str(lake.maze.grid).split() == ["S...", ".D.D", "...D", "D..G"]
-    assert task_of(gym.make("Taxi-v4")).floor_plan() is None
+    assert floor_plan_of(task_of(gym.make("Taxi-v4"))) is None
 
 
 def test_training_on_one_env_has_a_frame_and_a_point_for_each_episode(peas):

@@ -16,6 +16,7 @@ from agents import Unsuitable
 from agents.learning import Memory, StateNumber
 from agents.planning import backward_induction
 from gym_kuimaze import KuiMazeEnv
+from peas.common.progress import untracked
 from peas.worlds import World, task_of
 from peas.worlds.maze import optimum as maze_optimum
 
@@ -214,7 +215,7 @@ def test_the_bounds_for_a_large_maze_enclose_backward_induction(maze, steps):
 
 def test_a_large_maze_with_its_default_step_limit_has_an_exact_optimum():
     task = task_of(gym.make("KuiMaze-v0", map="rooms", size=(120, 120)))
-    (best,) = task.optimum(task.starts(1, 0))
+    (best,) = task.find_optimum(task.starts(1, 0), untracked)
     truth = backward_induction(task.env, 2000).values[task.maze.start]  # long past any arrival
     assert (best.kind, best.bound) == ("exact", pytest.approx(truth, abs=1e-6))
 

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from agents.planning import evaluate_policy, solve
 from gridcore.errors import PeasError
 from peas import training
-from peas.runs.checkpoint import Checkpoint
+from peas.train_and_score import planned_run
 from peas.training import load_agent
-from peas.training.command import planned_run
+from peas.training.checkpoint import Checkpoint
 from peas.worlds import World
 
 QUICK = "train VacuumTrivial-v0 --algo q-learning --out run --episodes 6"

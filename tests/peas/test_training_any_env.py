@@ -15,8 +15,8 @@ from agents.learning import StateNumber
 from agents.learning.features import Features
 from agents.learning.scaling import measured_scales
 from gridcore.errors import FileError
-from peas.runs.checkpoint import Checkpoint
 from peas.training import load_agent
+from peas.training.checkpoint import Checkpoint
 from peas.worlds import Task
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -11,7 +11,7 @@ from agents.planning import solve
 from gridcore.errors import InputError
 from gym_kuimaze import State
 from gym_kuimaze.picture import draw_values
-from peas.runs.formats import read_record
+from peas.training.formats import read_record
 from peas.worlds import World
 
 LINE = {"map": "S..G\n", "action_probs": {"forward": 1}}

@@ -14,8 +14,9 @@ from agents.filtering import Filter
 from agents.planning import backward_induction, solve
 from agents.search import astar
 from gridcore import LAYOUTS
-from gridcore.cells import DANGER, WALL, distances_from
 from gridcore.errors import InputError, NoExactAnswer
+from gridcore.maps.cells import DANGER, WALL, distances_from
+from peas.common.progress import untracked
 from peas.scoring.roster import make_agent
 from peas.worlds import task_of
 
@@ -69,7 +70,7 @@ def test_an_episode_is_that_of_the_fixed_maze_with_the_same_map(seed):
 def test_each_episode_has_the_optimum_of_its_own_maze():
     task = task_of(drawn(dangers=0.1, max_steps=25))
     starts = task.starts(5, 0)
-    for start, best in zip(starts, task.optimum(starts), strict=True):
+    for start, best in zip(starts, task.find_optimum(starts, untracked), strict=True):
         task.env.reset(seed=start.seed)
         maze = task.core.current_maze()
         assert best.kind == "exact"

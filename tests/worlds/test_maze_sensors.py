@@ -13,7 +13,7 @@ from agents.learning import StateNumber
 from agents.search import astar
 from gridcore import GridMap
 from gridcore.errors import InputError, LimitError, NoExactAnswer
-from gridcore.pomdp import percept_key
+from gridcore.models.pomdp import percept_key
 from gym_kuimaze import KuiMazeEnv, Sensor
 
 NOISY = ["wall_count:0.2", "walls:0.1", "view:1"]

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from agents.learning.charts import Charts
 from agents.learning.memory import Memory, VectorMemory
 from agents.learning.remembering import OneMemory
-from gridcore.cells import distances_from
 from gridcore.errors import InputError, LimitError
+from gridcore.maps.cells import distances_from
 from gym_vacuum import Sensor
 from gym_vacuum.sensors import ViewSensor
 

@@ -8,8 +8,8 @@ from scipy import stats
 from strategies import maps, seeds
 
 from agents.planning import backward_induction
-from gridcore.cells import STEPS
 from gridcore.drawing import colours
+from gridcore.maps.cells import STEPS
 from gym_vacuum import Effect, OneOf
 
 UP, RIGHT, DOWN, LEFT, SUCK, NOOP = range(6)

@@ -20,7 +20,7 @@ from agents.planning.linear_algebra.sparse_rows import Rows, discounted_chain, u
 from agents.planning.proofs.discounted_bounds import bound_residuals, shaped_rewards
 from agents.planning.rounding import EPSILON
 from gridcore.jit import Array
-from gridcore.mdp_checks import ROW_SUM_TOLERANCE
+from gridcore.models.mdp_checks import ROW_SUM_TOLERANCE
 
 MOST_PRODUCTS = 300  # in one evaluation
 

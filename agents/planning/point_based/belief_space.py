@@ -9,8 +9,8 @@ from agents.planning.point_based.blocks import find_blocks, reachable
 from agents.planning.solver import run_method
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array, kernel
-from gridcore.mdp import TabularMDP
-from gridcore.pomdp import TabularPOMDP
+from gridcore.models.mdp import TabularMDP
+from gridcore.models.pomdp import TabularPOMDP
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agents.base import Observation
 from gridcore.errors import InputError
-from gridcore.pomdp import TabularPOMDP, percept_key
+from gridcore.models.pomdp import TabularPOMDP, percept_key
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -13,8 +13,8 @@ import numpy as np
 
 from agents.rational.belief_agent.percepts import UNKNOWN, Evidence
 from agents.rational.belief_agent.prior import DROP, NOTHING, SUCK
-from gridcore.cells import STEPS
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.maps.cells import STEPS
 
 FLOOR, DIRTY = 0, 1  # the planes of a map; a cell that is dirty is floor too
 NEGLIGIBLE = 1e-9  # a hypothesis of less weight is dropped

@@ -6,8 +6,8 @@ import numpy as np
 
 from agents.base import Observation
 from agents.rational.belief_agent.prior import Sensors
-from gridcore.cells import STEPS
 from gridcore.jit import Array
+from gridcore.maps.cells import STEPS
 
 UNKNOWN = -1
 

@@ -15,8 +15,8 @@ from agents.rational.belief_agent.routes import (
     greedy_route,
 )
 from agents.rational.belief_agent.utility import MOVES_PER_CELL, Utility
-from gridcore.cells import STEPS, WALL, distances_from
 from gridcore.jit import Array
+from gridcore.maps.cells import STEPS, WALL, distances_from
 
 # The settings of the greedy tour. They were chosen by paired trials in rooms of 10 × 10 cells.
 THOROUGH = TourSettings(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gridcore.jit import Array
 
-# An action's effects. The first four are moves, numbered as in `gridcore.cells.STEPS`.
+# An action's effects. The first four are moves, numbered as in `gridcore.maps.cells.STEPS`.
 SUCK, NOTHING, DROP = 4, 5, 6
 
 

@@ -37,7 +37,7 @@ from agents.rational.inspection.libraries import EXCEPTIONS, library_of
 from agents.rational.inspection.seed_probe import SeedProbe
 from gridcore import TabularMDP
 from gridcore.batch import Batch
-from gridcore.pomdp import TabularPOMDP
+from gridcore.models.pomdp import TabularPOMDP
 
 _ATOMS = {type(None), bool, int, str, bytes, range}
 _CONSTANT = (SeedProbe, TabularMDP, TabularPOMDP, BeliefMDP, logging.Logger, np.dtype)

@@ -1,14 +1,14 @@
 """Tours of a grid from short breadth-first searches, for rooms of any size and wheels that slip.
 
-The functions take fenced cells (see `gridcore.cells.fenced`), in which the places to visit are
+The functions take fenced cells (see `gridcore.maps.cells.fenced`), in which the places to visit are
 `DIRT`, and the index of the start. A *leg* leads from the start or a place to the next place.
 """
 
 import numpy as np
 
 from agents.rational.tours.scoring import Terms
-from gridcore.cells import DIRT, FREE, WALL, strides
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.maps.cells import DIRT, FREE, WALL, strides
 
 MAX_SLIP_WORK = 10**5  # cells in all the neighbourhoods; but each has at least a place's neighbours
 _SWEEPS = 12

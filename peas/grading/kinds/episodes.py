@@ -18,8 +18,8 @@ from peas.grading.kinds.programs import prepare_agent
 from peas.grading.kinds.question import figure, png
 from peas.grading.kinds.standards import ExactStandard, Play, standard_for
 from peas.grading.marks import Verdict
-from peas.scoring.seeding import globals_restored, play_episode, seed_globals
-from peas.worlds import Task, World
+from peas.worlds import Task, World, table_digest
+from peas.worlds.seeding import globals_restored, play_episode, seed_globals
 
 
 class _RemoteAgent(RewardedAgent):
@@ -53,7 +53,7 @@ class EpisodesQuestion:
     def __init__(self, world: World, assignment: AgentAssignment, seed: int) -> None:
         self.title, self._world = str(world), world
         task = world.task()
-        if task.model_digest() != world.task().model_digest():
+        if table_digest(task) != table_digest(world.task()):
             raise InputError("the env has another map each time that it is made; fix one by set")
         self._starts = task.starts(assignment.episodes, seed)
         self._standard = standard_for(task, self._starts, assignment.full_marks)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from agents.search import uniform_cost
 from gridcore import checks
-from gridcore.cells import Position
+from gridcore.maps.cells import Position
 from kuimaze2 import Map, SearchProblem, State
 from kuimaze2.map import Role
 from peas.grading.assignment import SearchAssignment

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gridcore import GridMap
-from gridcore.cells import Position
 from gridcore.jit import Array
+from gridcore.maps.cells import Position
 
 SIDE = 560  # pixels
 _WRONG = (190, 20, 20)  # dark enough to stand out from every tint

@@ -10,9 +10,9 @@ from pydantic import Field, TypeAdapter
 
 from agents.planning import action_values, evaluate_policy, solve
 from gridcore import GridMap
-from gridcore.cells import FREE, WALL
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array
+from gridcore.maps.cells import FREE, WALL
 from kuimaze2 import Action, Map, MDPProblem, State
 from peas.grading.assignment import MDPAssignment, PolicyAssignment, RLAssignment
 from peas.grading.flags import READS_MAP

@@ -17,9 +17,9 @@ from gridcore import GridMap
 from kuimaze2 import Action, Map, MDPProblem, RLProblem, SearchProblem, State, keyboard
 from peas.grading.isolation.connection import Connection, Entry, Run
 from peas.grading.kinds.remote import RemoteRLProblem
-from peas.scoring.seeding import seed_globals
 from peas.worlds import Task
 from peas.worlds.adapters import as_agent
+from peas.worlds.seeding import seed_globals
 
 
 def warm_up() -> None:

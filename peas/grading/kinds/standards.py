@@ -9,13 +9,13 @@ import numpy as np
 from agents.planning import action_values, evaluate_policy
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
-from gridcore.wrappers import is_passive, wrappers_of
+from peas.common.progress import untracked
 from peas.grading.kinds.question import figure
 from peas.grading.marks import score_of
 from peas.scoring.comparison import run_episodes
 from peas.scoring.intervals import interval
 from peas.scoring.roster import make_agent, suitable_agents
-from peas.worlds import Task
+from peas.worlds import Task, require_known_rules
 from peas.worlds.starts import Start
 
 MAX_ACTION_VALUES = 5 * 10**6  # steps × states × actions
@@ -147,10 +147,13 @@ def standard_for(task: Task, starts: Sequence[Start], full_marks: float | None) 
 
 def _exact_standard(task: Task, starts: Sequence[Start]) -> ExactStandard:
     """Raises `NoExactAnswer` or `LimitError` unless the agent sees the state of a small model."""
-    if not (task.fully_observed and all(map(is_passive, wrappers_of(task.env)))):
+    if task.wrapping.active or not task.fully_observed:
         raise NoExactAnswer("the agent may not see the state")
     firsts = [task.state_of(task.env.reset(seed=seed, options=o)[0]) for seed, o in starts]
-    task.optimum(starts[:1])  # it refuses an env whose steps disagree with its model
+    require_known_rules(task)
+    task.find_optimum(
+        starts[:1], untracked
+    )  # it refuses an env whose steps disagree with its model
     mdp, horizon = task.model(), task.step_limit
     if horizon * mdp.rewards.size > MAX_ACTION_VALUES:
         raise LimitError("the action values of every step would take too much memory")

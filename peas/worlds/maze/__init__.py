@@ -1,6 +1,6 @@
 """The tasks of the stochastic maze, with its optimum within a step limit."""
 
-from peas.worlds.maze.drawn import DrawnMazeTask
+from peas.worlds.maze.drawn import DrawnMazeTask, is_drawn_anew
 from peas.worlds.maze.task import MAZE, MazeTask, maze_of
 
-__all__ = ["MAZE", "DrawnMazeTask", "MazeTask", "maze_of"]
+__all__ = ["MAZE", "DrawnMazeTask", "MazeTask", "is_drawn_anew", "maze_of"]

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Sequence
 
 from agents import Agent, Unsuitable
 from agents.exploring import ExploringAgent
-from gridcore.errors import NoExactAnswer
-from gridcore.pomdp import Percept
+from gridcore.models.pomdp import Percept
 from gridcore.wrappers import Env
 from gym_kuimaze import KuiMazeEnv
 from gym_kuimaze.drawn import DrawnWalkers
 from gym_kuimaze.sensors import ViewSensor
 from peas.common.progress import Track
 from peas.worlds.grid import GridTask
+from peas.worlds.makers import AgentMaker, Planned
 from peas.worlds.maze.optimum import plan_within
 from peas.worlds.maze.task import MAZE
 from peas.worlds.observing import through_wrappers
 from peas.worlds.optima import Optimum
 from peas.worlds.starts import Start
-from peas.worlds.task import AgentMaker, Tuning
+from peas.worlds.tuning import Tuning
 
 
 class DrawnMazeTask(GridTask):
@@ -28,10 +28,6 @@ class DrawnMazeTask(GridTask):
     success_title = "goal"
     fully_observed = False
     core: KuiMazeEnv
-
-    @classmethod
-    def suits(cls, core: Env) -> bool:
-        return isinstance(core, KuiMazeEnv) and isinstance(core.batch, DrawnWalkers)
 
     def find_optimum(self, starts: Sequence[Start], track: Track) -> list[Optimum]:
         best = []
@@ -45,31 +41,24 @@ class DrawnMazeTask(GridTask):
         return ("model-based",)
 
     def agents(self) -> dict[str, AgentMaker]:
-        return super().agents() | {"model-based": self._exploring}
+        return super().agents() | {"model-based": Planned(self, self._exploring)}
 
     def tuned_settings(self) -> Tuning:
-        common = dict(steps=3_000_000, envs=256, gamma=0.95)
-        return {
-            "table": dict(common, learning_rate=0.01, epsilon=0.3),
-            "network": dict(common, rollout=16, batch=1024, epochs=2, learning_rate=2e-3),
-            "a2c": dict(rollout=8),
-            "dqn": dict(steps=1_000_000, envs=64, rollout=4, batch=256, learning_rate=1e-3),
-            "recurrent-ppo": dict(steps=1_500_000, envs=128, width=64),
-        }
+        return self._tuning("drawn-maze")
 
     def _exploring(self) -> Agent:
         walkers = self.core.batch
         if not any(type(sensor) is ViewSensor for sensor in walkers.sensing.sensors):
             raise Unsuitable("it needs the sensor 'view', which this world lacks")
-        try:
-            self.require_known_rules()
-        except NoExactAnswer as error:
-            raise Unsuitable(str(error)) from error
         paid = walkers.rewards
         step_cost = max(-paid.normal, 1e-6)  # where steps are free, any detour is worth taking
         danger_cost = max(paid.goal - paid.danger, 0) / step_cost
         agent = ExploringAgent(walkers.turn_probabilities.tolist(), danger_cost)
-        return through_wrappers(agent, self.env, _too_many_observations)
+        return through_wrappers(agent, self.wrapping, _too_many_observations)
+
+
+def is_drawn_anew(core: Env) -> bool:
+    return isinstance(core, KuiMazeEnv) and isinstance(core.batch, DrawnWalkers)
 
 
 def _too_many_observations() -> Iterable[Percept]:

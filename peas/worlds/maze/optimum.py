@@ -17,9 +17,9 @@ import numpy as np
 
 from agents.planning import solve
 from gridcore import GridMap
-from gridcore.cells import WALL, Position
 from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array, kernel
+from gridcore.maps.cells import WALL, Position
 from gym_kuimaze import Maze
 from gym_kuimaze.rules import TURNS
 from peas.worlds.maze.horizon import Plan, induct

@@ -36,14 +36,12 @@ import numpy as np
 from agents.rational.tours import grid_tours
 from agents.rational.tours.scoring import Terms
 from agents.rational.tours.solver import fewest_moves
-from gridcore.cells import DIRT, FREE, WALL
 from gridcore.errors import LimitError
 from gridcore.jit import Array, kernel
-from gridcore.wrappers import Env
+from gridcore.maps.cells import DIRT, FREE, WALL
 from gym_vacuum import OneOf, sensors
 from gym_vacuum.batch import Rooms
 from gym_vacuum.env import VacuumEnv
-from peas.worlds.observing import reveals_nothing
 from peas.worlds.vacuum.count_bound import count_bound
 from peas.worlds.vacuum.effects import only_cleaning_gains, prize_of
 
@@ -62,10 +60,10 @@ _LOCAL_SENSORS = (
 )
 
 
-def dirt_is_hidden(env: Env, rooms: Rooms) -> bool:
-    """Whether the proof holds for the episodes that `env`, around `rooms`, draws by itself."""
+def dirt_is_hidden(rooms: Rooms) -> bool:
+    """Whether the proof holds for the episodes that `rooms` draw by themselves."""
     is_local = all(type(sensor) in _LOCAL_SENSORS for sensor in rooms.sensors)
-    return is_local and reveals_nothing(env) and _is_exchangeable(rooms)
+    return is_local and _is_exchangeable(rooms)
 
 
 def _is_exchangeable(rooms: Rooms) -> bool:

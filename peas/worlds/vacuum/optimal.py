@@ -20,10 +20,10 @@ from gridcore import TabularPOMDP
 from gridcore.errors import LimitError, NoExactAnswer
 from gym_vacuum.batch import Rooms
 from gym_vacuum.sensors import DirtSensor
-from peas.worlds.observing import reveals_nothing, through_wrappers
+from peas.worlds.model_task import repeatable_search
+from peas.worlds.observing import through_wrappers
 from peas.worlds.optima import Attainable
-from peas.worlds.point_based import repeatable_search
-from peas.worlds.task import Task
+from peas.worlds.task import Task, require_known_rules
 
 NARROW = 0.01  # the widest bracket of an optimal agent, as a share of the best score
 FEW_BELIEFS = 10_000  # with noise, so many are tried before the search
@@ -49,7 +49,7 @@ class _Found(NamedTuple):
 
 
 class OptimalMaker:
-    """Makes the agent when it is called, or raises `Unsuitable`. It plans only once."""
+    """Makes the agent, or raises `Unsuitable`, `NoExactAnswer` or `LimitError`. It plans once."""
 
     def __init__(self, task: Task, rooms: Rooms, model: Callable[[], TabularPOMDP]) -> None:
         self._task, self._generator, self._model = task, rooms.generator, model
@@ -58,19 +58,12 @@ class OptimalMaker:
         self._is_tiny = math.prod(rooms.shape) <= TINY_CELLS and task.step_limit <= TINY_STEPS
         self._latest: _Found | None = None
 
-    @property
-    def slow(self) -> bool:
+    def is_slow(self) -> bool:
         """Whether it would hold up a comparison that did not ask for it."""
-        try:
-            return self._quick is None
-        except (NoExactAnswer, LimitError):
-            return False  # it is refused at once
+        return self._quick is None
 
-    def __call__(self) -> Agent:
-        try:
-            self._latest = found = self._thorough
-        except (NoExactAnswer, LimitError) as error:
-            raise Unsuitable(str(error)) from error
+    def agent(self) -> Agent:
+        self._latest = found = self._thorough
         if not found.is_narrow:
             raise Unsuitable(
                 "this world has too many beliefs to plan over, and a search shows only that the "
@@ -81,7 +74,7 @@ class OptimalMaker:
 
     def proven(self) -> Attainable | None:
         """What planning has shown, or shows quickly. It has a `low` only if the agent exists."""
-        if not reveals_nothing(self._task.env):
+        if not self._task.wrapping.reveals_nothing:
             return None
         try:
             if (found := self._latest or (self._quick if self._is_tiny else None)) is None:
@@ -94,13 +87,13 @@ class OptimalMaker:
         return Attainable(found.high)
 
     def _through_wrappers(self, agent: Agent) -> Agent:
-        return through_wrappers(agent, self._task.env, lambda: self._world.percepts)
+        return through_wrappers(agent, self._task.wrapping, lambda: self._world.percepts)
 
     @functools.cached_property
     def _world(self) -> TabularPOMDP:
         from gym_vacuum.prior import count_starts  # it loads scipy
 
-        self._task.require_known_rules()
+        require_known_rules(self._task)
         if count_starts(self._generator) > MAX_STARTS:
             raise LimitError(
                 "this world has too many beliefs to plan over: it can begin in more than "

@@ -1,63 +1,26 @@
 """What the agent `belief` is told of a vacuum world: how its rooms are drawn, and its rules."""
 
-import itertools
-import math
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
-from gymnasium import spaces
 
-from agents import Agent, Unsuitable
-from agents.base import Observation, sensors_of
-from agents.rational.belief_agent import BeliefAgent, Layout, RoomPrior, Sensors, Weights
+from agents import Unsuitable
+from agents.rational.belief_agent import Layout, RoomPrior, Sensors, Weights
 from gridcore import GridMap
-from gridcore.cells import DIRT, WALL, unfenced
-from gridcore.errors import InputError, NoExactAnswer
+from gridcore.errors import InputError
 from gridcore.jit import Array
+from gridcore.maps.cells import DIRT, WALL, unfenced
 from gridcore.rng import streams_from
 from gym_vacuum import rules
 from gym_vacuum.batch import Rooms
 from gym_vacuum.generator import OneOf, RoomGenerator
 from gym_vacuum.sensors import DirtSensor, ViewSensor, is_built_in
-from peas.worlds.observing import through_wrappers
-from peas.worlds.task import Task
 
 # The belief holds a map for each layout and position, so its size is layouts × cells².
 MAX_CELLS = 1600
 MAX_BELIEF_SIZE = 500_000  # past this, the rarer layouts are averaged into one
-MAX_WORK_BY_DEFAULT = 100_000  # cells × steps
 SAMPLES, SAMPLES_OF_A_FUNCTION = 4000, 500
 RECURRING = 20  # a layout that is drawn this often is a hypothesis of its own
-
-
-@dataclass(frozen=True)
-class BeliefMaker:
-    """Makes the agent `belief` for a task, whose unwrapped env holds `rooms`."""
-
-    task: Task
-    rooms: Rooms
-
-    @property
-    def slow(self) -> bool:
-        """Whether it would hold up a comparison that did not ask for it."""
-        return math.prod(self.rooms.shape) * self.task.step_limit > MAX_WORK_BY_DEFAULT
-
-    def __call__(self) -> Agent:
-        try:
-            self.task.require_known_rules()
-        except NoExactAnswer as error:
-            raise Unsuitable(str(error)) from error
-        agent = BeliefAgent(room_prior(self.rooms, self.task.step_limit))
-        return through_wrappers(agent, self.task.env, self._observations)
-
-    def _observations(self) -> list[Observation]:
-        """All that the bare env can give, so that a wrapper's changes can be undone."""
-        sensors = sensors_of(self.rooms.observation_space)
-        ranges = [range(s.n) for s in sensors.values() if isinstance(s, spaces.Discrete)]
-        if len(ranges) < len(sensors) or math.prod(map(len, ranges)) > 1000:
-            raise Unsuitable("a wrapper changes what it observes")
-        return [dict(zip(sensors, values, strict=True)) for values in itertools.product(*ranges)]
 
 
 def room_prior(rooms: Rooms, step_limit: int) -> RoomPrior:

@@ -3,19 +3,22 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
+from gymnasium import spaces
 
 import agents
 from agents import Agent, BaseAgent, Unsuitable
-from agents.base import has_two_cells, sensors_of
+from agents.base import Observation, has_two_cells, sensors_of
 from agents.rational.belief_agent import BeliefAgent
 from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
-from gridcore.pomdp import TabularPOMDP
-from gridcore.wrappers import Env, is_passive, is_transparent, wrappers_of
+from gridcore.models.pomdp import TabularPOMDP
+from gridcore.wrappers import Env, Wrapping
 from gym_vacuum import Vacuum2DEnv, VacuumTrivialEnv
 from gym_vacuum.env import VacuumEnv
 from gym_vacuum.rules import Effect
@@ -23,18 +26,22 @@ from gym_vacuum.sensors import DirtSensor
 from peas.common.progress import Track, untracked
 from peas.worlds.arguments import Json
 from peas.worlds.grid import GridTask
-from peas.worlds.observing import untranslated
-from peas.worlds.optima import BOUND, Attainable, Optimum
-from peas.worlds.starts import Start
-from peas.worlds.task import AgentMaker, Tuning
+from peas.worlds.makers import AgentMaker, Planned
+from peas.worlds.observing import through_twin, through_wrappers, untranslated
+from peas.worlds.optima import Attainable, Optimum, TourBound
+from peas.worlds.starts import NamedStart, Start
+from peas.worlds.task import require_known_rules
+from peas.worlds.tuning import Tuning
+from peas.worlds.twins import unflattened
 from peas.worlds.vacuum.clairvoyance import is_a_tour, room_optimum
 from peas.worlds.vacuum.hidden_dirt import dirt_is_hidden, hidden_dirt_bound
 from peas.worlds.vacuum.optimal import OptimalMaker
-from peas.worlds.vacuum.prior import BeliefMaker
+from peas.worlds.vacuum.prior import room_prior
 
 T = TypeVar("T")
 
 TWO_CELLS, ROOM = "VacuumTrivial-v0", "Vacuum2D-v0"
+MAX_BELIEF_WORK = 100_000  # cells × steps, up to which the agent `belief` plays unasked
 
 A, B = (0, 0), (0, 1)
 TWO_CELL_STARTS: list[tuple[str, dict[str, object]]] = [
@@ -56,7 +63,7 @@ class VacuumTask(GridTask):
 
     def model(self) -> TabularMDP:
         """Every room that a reset can draw, each fully observed."""
-        self.require_known_rules()
+        require_known_rules(self)
         world = self._prior_model
         return dataclasses.replace(world.mdp, start=None, start_distribution=world.prior)
 
@@ -65,7 +72,10 @@ class VacuumTask(GridTask):
         return self.core.prior_model()
 
     def find_optimum(self, starts: Sequence[Start], track: Track) -> list[Optimum]:
-        return self._in_each_room(track(starts, "optimum"), room_optimum)
+        best = self._in_each_room(track(starts, "optimum"), room_optimum)
+        if is_a_tour(self.core.batch):
+            return [TourBound(one.reached, one.bound, one.kind) for one in best]
+        return best
 
     def _in_each_room(
         self, starts: Iterable[Start], find: Callable[[VacuumEnv, int], T]
@@ -80,19 +90,13 @@ class VacuumTask(GridTask):
             found.append(known[room])
         return found
 
-    def optimum_facts(self, best: Sequence[Optimum]) -> dict[str, float | str]:
-        facts = super().optimum_facts(best)
-        if facts["optimum_kind"] == BOUND and is_a_tour(self.core.batch):
-            facts["best_tour"] = float(np.mean([one.reached for one in best]))
-        return facts
-
     def attainable(
         self, starts: Sequence[Start], best: Sequence[Optimum], track: Track = untracked
     ) -> Attainable:
         if (planned := self._optimal.proven()) is not None:
             return planned
         is_drawn = all(start.options is None for start in starts)
-        if is_drawn and dirt_is_hidden(self.env, self.core.batch):
+        if is_drawn and self.wrapping.reveals_nothing and dirt_is_hidden(self.core.batch):
             with contextlib.suppress(LimitError):
                 bounds = self._in_each_room(track(starts, "attainable"), hidden_dirt_bound)
                 return Attainable(np.array(bounds), with_rewards=True)
@@ -112,18 +116,34 @@ class VacuumTask(GridTask):
             "model-based": agents.TwoCellModelAgent if two_cells else agents.ModelBasedAgent,
         }
         makers = {name: functools.partial(self._classic, kind) for name, kind in classes.items()}
-        belief = BeliefMaker(self, self.core.batch)
-        return {**makers, "belief": belief, "optimal": self._optimal}
+        belief = Planned(self, self._belief, self._is_belief_slow)
+        optimal = Planned(self, self._optimal.agent, self._optimal.is_slow)
+        return {**makers, "belief": belief, "optimal": optimal}
+
+    def _belief(self) -> Agent:
+        agent = BeliefAgent(room_prior(self.core.batch, self.step_limit))
+        return through_wrappers(agent, self.wrapping, self._few_observations)
+
+    def _is_belief_slow(self) -> bool:
+        return math.prod(self.core.batch.shape) * self.step_limit > MAX_BELIEF_WORK
+
+    def _few_observations(self) -> list[Observation]:
+        """All that the bare env can give, so that a wrapper's changes can be undone."""
+        sensors = sensors_of(self.core.batch.observation_space)
+        ranges = [range(s.n) for s in sensors.values() if isinstance(s, spaces.Discrete)]
+        if len(ranges) < len(sensors) or math.prod(map(len, ranges)) > 1000:
+            raise Unsuitable("a wrapper changes what it observes")
+        return [dict(zip(sensors, values, strict=True)) for values in itertools.product(*ranges)]
 
     def _classic(self, kind: type[BaseAgent]) -> Agent:
-        named = self.unflattened().env
+        named = unflattened(self.env)
         seen, bare = (sensors_of(env.observation_space) for env in (named, self.core))
         for name in kind.needs:
             if name in bare and seen.get(name) != bare[name]:
                 raise Unsuitable(f"a wrapper changes the sensor {name!r}, which it needs")
         if kind.needs and self.env.action_space != self.core.action_space:
             raise Unsuitable("a wrapper changes the actions")
-        return self.from_unflattened(kind.for_env(named))
+        return through_twin(kind.for_env(named), self.wrapping)
 
     @functools.cached_property
     def _optimal(self) -> OptimalMaker:
@@ -157,25 +177,14 @@ class TwoCellTask(VacuumTask):
     env_id, env_class = TWO_CELLS, VacuumTrivialEnv
 
     def starts(self, episodes: int, seed: int) -> list[Start]:
-        if not self.kinds_of_start():
-            return super().starts(episodes, seed)
-        drawn = enumerate(super().starts(episodes, seed))
-        return [Start(start.seed, TWO_CELL_STARTS[k % 6][1]) for k, start in drawn]
+        drawn = super().starts(episodes, seed)
+        if self.core.batch.generator.dirt != 0.5 or not self.wrapping.passes_starts:
+            return drawn
+        turns = zip(drawn, itertools.cycle(TWO_CELL_STARTS))
+        return [NamedStart(start.seed, options, kind) for start, (kind, options) in turns]
 
     def tuned_settings(self) -> Tuning:
-        # With no discount, idling would tie with cleaning, and a greedy agent might idle for ever.
-        common: dict[str, Json] = dict(steps=20_000, envs=16, rollout=8, gamma=0.9)
-        network: dict[str, Json] = dict(batch=128, width=32, learning_rate=3e-3, reward_scale=0.1)
-        return {"table": common, "network": common | network}
-
-    def kinds_of_start(self) -> Sequence[str]:
-        equally_likely = self.core.batch.generator.dirt == 0.5
-        options_arrive = all(
-            is_transparent(wrapper, ("reset",)) for wrapper in wrappers_of(self.env)
-        )
-        return (
-            [name for name, _ in TWO_CELL_STARTS[:3]] if equally_likely and options_arrive else ()
-        )
+        return self._tuning("two-cells")
 
 
 class RoomTask(VacuumTask):
@@ -184,39 +193,16 @@ class RoomTask(VacuumTask):
     fully_observed = False
 
     def tuned_settings(self) -> Tuning:
-        common: dict[str, Json] = dict(steps=3_000_000, envs=256, gamma=0.95)
-        return {
-            "table": dict(common, learning_rate=0.01, epsilon=0.3),
-            "network": dict(
-                common, batch=2048, epochs=2, width=32, learning_rate=3e-3, reward_scale=0.1
-            ),
-            "a2c": dict(rollout=8),
-            "dqn": dict(steps=1_000_000, envs=64, rollout=4, batch=256, learning_rate=1e-3),
-            "recurrent-ppo": dict(steps=1_500_000, envs=128, width=64, batch=512, shared_lstm=True),
-            "network with memory": dict(width=128, gae_lambda=0.8),
-            "ppo with memory": dict(
-                self._safe_masks(),
-                egocentric=True,
-                steps=3_000_000,
-                envs=128,
-                width=64,
-                batch=512,
-                # In a larger room, the way to the next unseen cell is longer.
-                gamma=round(
-                    float(np.clip(1 - 3.5 / np.prod(self.core.batch.shape), 0.965, 0.99)), 3
-                ),
-                gae_lambda=0.7,
-            ),
-        }
+        tuning = self._tuning("room")
+        # In a larger room, the way to the next unseen cell is longer.
+        gamma = float(np.clip(1 - 3.5 / math.prod(self.core.batch.shape), 0.965, 0.99))
+        tuning["ppo with memory"] |= self._safe_masks() | {"gamma": round(gamma, 3)}
+        return tuning
 
     def _safe_masks(self) -> dict[str, Json]:
         """An action is masked only where the percepts prove that NoOp does as well."""
         rooms = self.core.batch
-        try:
-            self.require_known_rules()
-        except NoExactAnswer:
-            return {}
-        if rooms.measure is not None or not all(map(is_passive, wrappers_of(self.env))):
+        if self.unknown_rules or self.wrapping.active or rooms.measure is not None:
             return {}
         weights, effects = rooms.weights, rooms.effect_probabilities
         is_exact = effects.diagonal() == 1
@@ -248,11 +234,11 @@ def clairvoyant(env: Env) -> Optimum | None:
     Raises:
         InputError: `env` is not a vacuum world.
     """
-    if not isinstance(env.unwrapped, VacuumEnv):
+    if not isinstance(Wrapping(env).inner, VacuumEnv):
         raise InputError("clairvoyant is for the vacuum worlds; peas.compare takes any env")
     task = VacuumTask(env)
     try:
-        task.require_known_rules()
+        require_known_rules(task)
         return room_optimum(task.core, task.step_limit)
     except (NoExactAnswer, LimitError):
         return None

@@ -1,0 +1,130 @@
+"""An MDP as parallel lists of outcomes, and how those become the arrays of a `TabularMDP`."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridcore import checks
+from gridcore.errors import InputError, LimitError
+from gridcore.frozen import numbers
+from gridcore.jit import Array
+from gridcore.models.mdp_checks import check_reward_shape, row_error
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_NEGATIVE = "a probability is negative or NaN"
+MAX_STAND_INS = 50_000_000
+
+
+class OutcomeLists(NamedTuple):
+    """The arguments of `TabularMDP.from_outcomes`."""
+
+    rows: Array
+    successors: Array
+    probabilities: Array
+    rewards: Array
+    start: ArrayLike | None = None
+    available: Array | None = None
+    discount: float | None = None
+
+
+def merge_outcomes(
+    rows: ArrayLike, successors: ArrayLike, probabilities: ArrayLike, rewards: ArrayLike
+) -> tuple[Array, Array, Array, Array]:
+    """New arrays for a `TabularMDP`. A row that sums to 1 within 1e-6 is scaled to sum to 1."""
+    from scipy import sparse
+
+    rewards = numbers("rewards", rewards, copy=True)
+    check_reward_shape(rewards)
+    n_states, n_actions = rewards.shape
+    rows, successors = numbers("rows", rows, np.int64), numbers("successors", successors, np.int64)
+    probabilities = numbers("probabilities", probabilities)
+    if not rows.shape == successors.shape == probabilities.shape == (rows.size,):
+        raise InputError("rows, successors and probabilities must be lists of the same length")
+    if ((rows < 0) | (rows >= rewards.size)).any():
+        raise InputError(f"rows go from 0 to {rewards.size - 1}, one for each state and action")
+    for bad_rows, fault in (
+        (rows[~(probabilities >= 0)], _NEGATIVE),
+        (rows[(successors < 0) | (successors > n_states)], "a successor is not a state"),
+    ):
+        if len(bad_rows):
+            raise row_error(bad_rows[0], n_actions, fault)
+    matrix = sparse.csr_array((probabilities, (rows, successors)), (rewards.size, n_states + 1))
+    return *normalized(matrix, n_actions), rewards
+
+
+def normalized(matrix: "csr_array", n_actions: int) -> tuple[Array, Array, Array]:
+    """Offsets, successors and probabilities, made in place from a row for each `s * A + a`."""
+    matrix.sum_duplicates()
+    if not (least := matrix.data.min(initial=1)) >= 0:
+        row = matrix.indptr.searchsorted((matrix.data >= 0).argmin(), "right") - 1
+        raise row_error(row, n_actions, _NEGATIVE)
+    if least == 0:
+        matrix.eliminate_zeros()
+    totals = matrix @ np.ones(matrix.shape[1])
+    if len(wrong := np.flatnonzero(np.abs(totals - 1) > 1e-6)):
+        fault = f"the probabilities do not sum to 1, but to {totals[wrong[0]]:.9g}"
+        raise row_error(wrong[0], n_actions, fault)
+    matrix.data /= np.repeat(totals, np.diff(matrix.indptr))
+    return matrix.indptr, matrix.indices, matrix.data
+
+
+def require_room_for_rows(n_states: int, n_actions: int, n_listed: int) -> None:
+    """Raise `LimitError` unless `n_listed` pairs can be filled up to a row for each `s * A + a`."""
+    if (missing := n_states * n_actions - n_listed) > MAX_STAND_INS:
+        raise LimitError(
+            f"each of the {n_states:,} states needs a row for all {n_actions:,} actions, and the "
+            f"{missing:,} rows for actions that a state lacks are over the limit of "
+            f"{MAX_STAND_INS:,}; split a choice among many actions into several steps"
+        )
+    # Filling in a row and solving with it was measured at 150 bytes.
+    checks.fits_memory("a row for each state and action", 64 * n_listed + 160 * missing)
+
+
+def listed_outcomes(
+    rows: Array, successors: Array, probabilities: Array, rewards: Array, terminal: Array
+) -> OutcomeLists:
+    """As `without_forbidden`, where every action of a `terminal` state ends the episode."""
+    ending = np.flatnonzero(np.repeat(terminal, rewards.shape[1]))
+    return without_forbidden(
+        np.append(rows, ending),
+        np.append(successors, np.full(len(ending), len(rewards))),
+        np.append(probabilities, np.ones(len(ending))),
+        rewards,
+    )
+
+
+def stand_in_rows(available: Array) -> Array:
+    """For each `s * A + a`, that row if it is available, or else its state's first that is."""
+    if len(actionless := np.flatnonzero(~available.any(axis=1))):
+        raise InputError(f"state {actionless[0]}: every action is forbidden by a reward of -inf")
+    n_states, n_actions = available.shape
+    require_room_for_rows(n_states, n_actions, int(available.sum()))
+    actions = np.where(available, np.arange(n_actions), available.argmax(axis=1)[:, None])
+    return (np.arange(n_states)[:, None] * n_actions + actions).reshape(-1)
+
+
+def without_forbidden(
+    rows: Array, successors: Array, probabilities: Array, rewards: Array
+) -> OutcomeLists:
+    """Each action whose reward is -inf becomes a copy of its state's first available action."""
+    available = rewards != -np.inf
+    if available.all():
+        return OutcomeLists(rows, successors, probabilities, rewards)
+    sources = stand_in_rows(available)
+    counts = np.bincount(rows, minlength=rewards.size)
+    new_rows, places = runs((counts.cumsum() - counts)[sources], counts[sources])
+    picked = np.argsort(rows, kind="stable")[places]
+    copied = rewards.reshape(-1)[sources].reshape(rewards.shape)
+    return OutcomeLists(
+        new_rows, successors[picked], probabilities[picked], copied, None, available
+    )
+
+
+def runs(firsts: Array, lengths: Array) -> tuple[Array, Array]:
+    """Each `i` and `k` for which `k` is in `range(firsts[i], firsts[i] + lengths[i])`, in order."""
+    checks.fits_memory("the model's transitions", 96 * int(lengths.sum()))
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return owners, np.arange(len(owners)) + (firsts - lengths.cumsum() + lengths)[owners]

@@ -1,1 +1,0 @@
-"""Watching an agent, driving a world by keyboard, and recording an episode."""

@@ -1,0 +1,69 @@
+"""Driving a world by keyboard, and watching an agent in it."""
+
+from contextlib import suppress
+
+from agents import Agent, Episode
+from gridcore.drawing import Playback, Screen
+from gridcore.drawing.keys import QUIT_KEYS
+from peas.worlds import Task
+from peas.worlds.seeding import play_episode
+from peas.worlds.starts import Start
+
+
+class Quit(Exception):
+    """The user has had enough."""
+
+
+def watch(task: Task, agent: Agent, start: Start, screen: Screen, fps: float) -> Episode:
+    """Show an agent's episode. Space pauses, n takes a single step, and q closes the screen."""
+    playback, so_far = Playback(screen), Episode(0.0, 0, None, None)
+
+    def show(steps: int, score: float) -> None:
+        nonlocal so_far
+        so_far = Episode(score, steps, None, None)
+        screen.show(task.picture(steps, score, playback.hint))
+        playback.wait(1 / fps)
+        if not screen.takes_keys:
+            raise Quit
+
+    with suppress(Quit):
+        return play_episode(task, agent, start, show)
+    return so_far
+
+
+def drive(task: Task, start: Start, screen: Screen) -> tuple[Episode, list[int]]:
+    """Let the user play an episode, seeing the picture. Returns it, and its actions."""
+    keys, so_far, actions = task.keys(), Episode(0.0, 0, None, None), []
+    arrows = {"up", "right", "down", "left"} & keys.keys()
+    hint = " ".join(["keys:", *["arrows"] * bool(arrows), *(k for k in keys if k not in arrows)])
+    first, over = int(getattr(task.env.action_space, "start", 0)), False
+    task.env.reset(seed=start.seed, options=start.options)
+    with suppress(Quit):
+        while not over:
+            screen.show(task.picture(so_far.steps, so_far.score, f"{hint} · q quits"))
+            while (key := _next_key(screen)) not in keys:
+                pass
+            actions.append(first + keys[key])
+            _, reward, terminated, truncated, info = task.env.step(actions[-1])
+            score, over = so_far.score + float(reward), terminated or truncated
+            so_far = Episode(score, len(actions), info.get("bumps"), info.get("is_success"))
+    return so_far, actions
+
+
+def wants_another(task: Task, so_far: Episode, screen: Screen) -> bool:
+    """Show the episode's end until the user chooses."""
+    with suppress(Quit):
+        if screen.takes_keys:
+            screen.show(task.picture(so_far.steps, so_far.score, "over · r again · q quits"))
+            while _next_key(screen) != "r":
+                pass
+            return True
+    return False
+
+
+def _next_key(screen: Screen) -> str:
+    key = screen.key()
+    if key in QUIT_KEYS or not screen.takes_keys:
+        screen.close()
+        raise Quit
+    return key or ""
