@@ -51,6 +51,11 @@ class Rooms(Batch):
         self.weights = weights_of(performance)
         self.measure = performance if callable(performance) else None  # a user's function
         self.dirt_return = checks.probability("dirt_return", dirt_return)
+        self.ends_when_clean = not self.weights.lifetime and self.dirt_return == 0
+        self._intent_rewards = np.array(
+            [self.weights.move] * len(DIRECTIONS) + [self.weights.suck, self.weights.noop]
+        )
+        self.action_rewards = self._intent_rewards[intents]  # whatever comes of the action
         self.limit_steps(max_steps, time_limit)
         self.settings = self._pack()
         n_cells = (generator.shape[0] + 2) * (self.width + 2)
@@ -62,14 +67,13 @@ class Rooms(Batch):
         packed, weights = np.zeros(1, rules.RULES), self.weights
         packed["intents"][0, : len(self.intents)] = self.intents
         packed["exact"] = (self.effect_probabilities.diagonal() == 1).all()
-        packed["terminates"] = not weights.lifetime and self.dirt_return == 0
+        packed["terminates"] = self.ends_when_clean
         packed["effect_thresholds"] = thresholds_of(self.effect_probabilities)
         packed["dirt_return"] = self.dirt_return
         packed["max_steps"] = self.max_steps
         packed["offsets"][0, :4] = strides(self.width)
-        for_intent = [weights.move] * 4 + [weights.suck, weights.noop]
         for_event = [0, weights.cleaned, weights.dropped] + [weights.bump] * 4
-        packed["rewards"] = np.add.outer(for_intent, for_event)
+        packed["rewards"] = np.add.outer(self._intent_rewards, for_event)
         packed["clean_square"] = weights.clean_square
         return packed
 

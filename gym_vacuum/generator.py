@@ -3,7 +3,7 @@
 import numbers
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -142,6 +142,24 @@ class RoomGenerator:
         floor = np.count_nonzero(self._template != WALL)
         if isinstance(self.dirt, int) and self.dirt > floor:
             raise InputError(f"dirt is {self.dirt} cells, but the robot can reach only {floor}")
+
+    @property
+    def given_maps(self) -> list[tuple[GridMap, float]]:
+        """The maps that `layout` gives, each with its probability; none if rooms are generated."""
+        if isinstance(self.layout, OneOf):
+            return list(zip(self.layout.maps, self.layout.chances, strict=True))
+        return [] if self.map is None else [(self.map, 1.0)]
+
+    def arrangements(
+        self, maps: Iterable[tuple[GridMap, float]]
+    ) -> Iterator[tuple[Array, Array, float]]:
+        """What `arrange` gives for each of these maps that a reset can use, and its probability."""
+        for grid, probability in maps:
+            try:
+                cells, plan = self.arrange(grid, None, self.dirt)
+            except InputError:  # the fixed dirt is in a wall, so a reset would draw again
+                continue
+            yield cells, plan, probability
 
     def begin(
         self, robots: Array, cells: Array, which: Array, start: object = None, dirt: object = None

@@ -16,7 +16,7 @@ from gridcore.maps.generators import WALL_PROBABILITY
 from gridcore.models.pomdp import TabularPOMDP, percept_key
 from gym_vacuum import placement, rules
 from gym_vacuum.batch import Rooms
-from gym_vacuum.generator import OneOf, RoomGenerator
+from gym_vacuum.generator import RoomGenerator
 from gym_vacuum.model import MAX_STATES, RoomModel
 
 MAX_RANDOM_CELLS = 9  # each pattern of walls is tried
@@ -66,22 +66,15 @@ def _arranged(generator: RoomGenerator) -> Iterator[tuple[Array, Array, float]]:
     """Each layout's cells, its plan for placing the dirt and the robot, and its probability."""
     if callable(generator.dirt):
         raise NoExactAnswer("an exact model cannot tell what a dirt function will draw")
-    for grid, probability in _layouts(generator).items():
-        try:
-            cells, plan = generator.arrange(grid, None, generator.dirt)
-        except ValueError:  # the fixed dirt is in a wall, so a reset would draw again
-            continue
-        yield cells, plan, probability
+    return generator.arrangements(_layouts(generator).items())
 
 
 def _layouts(generator: RoomGenerator) -> dict[GridMap, float]:
     """Each layout that a reset can draw, with its probability."""
     layout, (height, width) = generator.layout, generator.shape
     probabilities: dict[GridMap, float] = defaultdict(float)
-    if generator.map is not None:
-        probabilities[generator.map] = 1.0
-    elif isinstance(layout, OneOf):
-        for grid, probability in zip(layout.maps, layout.chances, strict=True):
+    if generator.given_maps:
+        for grid, probability in generator.given_maps:
             probabilities[grid] += probability
     elif isinstance(layout, str) and layout in ("open", "corridor"):
         probabilities[GridMap(generate(layout, (height, width)).walls * WALL)] = 1.0

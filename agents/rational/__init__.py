@@ -1,4 +1,7 @@
-"""What the best agent of each kind can score, and what a given agent scores, exactly."""
+"""What the best agent of each kind can score, and what a given agent scores, exactly.
+
+The vacuum world's theory is here, so this is the one part of `agents` that imports a world.
+"""
 
 from agents.rational.beliefs import BayesOptimalAgent
 from agents.rational.expectation import expected_score, scores_by_state

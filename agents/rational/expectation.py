@@ -1,35 +1,59 @@
-"""An agent's expected score in a small world, with no sampling.
+"""An agent's expected score in a small world, with no sampling error.
 
-There are two cases. If no call changes the agent's state, it is a policy over percepts, which is
-evaluated exactly. Otherwise, if the world and the agent are deterministic and `reset` always
-restores the same state, one episode is played from each start. `Snapshot` and `SeedProbe` show
-that a case applies. They do not rely on trying seeds.
+The contract is that the agent's answers follow from the percepts of the present episode. If the
+world and the agent are deterministic, one episode from each start then gives the score. Otherwise
+the agent must have no memory, which makes it a policy over percepts, and that is evaluated exactly.
+
+The contract is checked on what the agent does: `_Replay` plays each episode many times, and
+`_watching_generators` notices a random draw even if it changes no action.
 """
+
+import contextlib
+import gc
+import itertools
+import pickle
+import random
+import sys
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from agents import classic
 from agents.base import Agent, MemorylessAgent, RewardedAgent, action_number
+from agents.episodes import agent_seed
+from agents.model_based import ModelBasedAgent, TwoCellModelAgent
 from agents.planning import evaluate_policy
-from agents.rational.inspection.reachability import Snapshot
-from agents.rational.inspection.seed_probe import SeedProbe
-from gridcore.errors import NoExactAnswer
+from agents.rational.beliefs import BayesOptimalAgent
+from agents.rational.reflex_tables import TableReflexAgent
+from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array
-from gridcore.models.pomdp import Percept, TabularPOMDP, copy_percept
+from gridcore.models.pomdp import TabularPOMDP, copy_percept
 
-Policy = list[list[float]]  # for each percept, the probability of each action
+Answer = tuple[float, ...]  # the probability of each action
+_Generator = random.Random | np.random.BitGenerator
 
-MAX_INSPECTED = 20_000_000  # the objects that an agent can reach × the snapshots that are needed
-# The agents of these modules draw from `self.rng` alone and reset all their state, and their
-# rules are functions of the percept. So they need no snapshots.
-_BUILT_IN = ("agents.classic", "agents.model_based", "agents.rational.", "agents.learning.")
+# Replays go on until either number is reached.
+REPLAYED_EPISODES, REPLAYED_STEPS = 2000, 50_000
+# These classes keep the contract by construction, and a search scores thousands of tables.
+_OURS = (
+    classic.NoOpAgent,
+    classic.RandomAgent,
+    classic.ReflexAgent,
+    classic.RandomizedReflexAgent,
+    classic.TableDrivenAgent,
+    TableReflexAgent,
+    ModelBasedAgent,
+    TwoCellModelAgent,
+    BayesOptimalAgent,
+)
 
 
 def expected_score(world: TabularPOMDP, agent: Agent) -> float:
-    """The exact mean score of an agent, with no sampling.
+    """The exact mean score of an agent, with no sampling error.
 
     Args:
         world: a POMDP with a step limit, such as `env.unwrapped.prior_model()`.
-        agent: one with no state, or a deterministic one in a deterministic world.
+        agent: one with no memory, or a deterministic one in a deterministic world.
 
     Returns:
         The expected score of a seeded episode.
@@ -43,182 +67,233 @@ def expected_score(world: TabularPOMDP, agent: Agent) -> float:
 def scores_by_state(world: TabularPOMDP, agent: Agent) -> Array:
     """The expected score from each state that an episode can start in; 0 for the others.
 
-    The agent is run, on copies of the percepts, and left reset. It may fill a cache, as long as
-    that changes none of its answers. Its only randomness may be the weights that `rule` returns.
+    The agent's actions must follow from the percepts of the present episode, and its only
+    randomness may be the weights that `rule` returns. To check that, it is run for up to some
+    thousands of episodes, on copies of the percepts. It is left reset.
 
     Args:
         world: a POMDP with a step limit, such as `env.unwrapped.prior_model()`.
-        agent: one with no state, or a deterministic one in a deterministic world.
+        agent: one with no memory, or a deterministic one in a deterministic world.
 
     Returns:
         An array with a score for each state of `world`.
 
     Raises:
-        NoExactAnswer: if the agent uses its seed or `rng`; if its code can reach another source of
-            randomness, a clock, a file, an env or an unknown compiled library; if it carries state
-            from one episode to the next; if it keeps state and either it or the world is random;
-            or if it holds too much data to inspect.
+        NoExactAnswer: if the agent uses a random generator; if it acts differently when an episode
+            is replayed; or if it has a memory and either it or the world is random.
     """
     world.episode_steps()  # refuses a model that is not of an env's kind
-    inspected = _InspectedAgent(agent, world.action_names)
-    if inspected.is_built_in and inspected.has_rule:
-        return _policy_scores(world, [inspected.probabilities(p) for p in world.percepts])
+    is_ours = type(agent) in _OURS and not any(map(callable, vars(agent).values()))
+    if is_ours and isinstance(agent, MemorylessAgent):
+        return _policy_scores(world, [tuple(agent.chances(p)) for p in world.percepts])
     try:
-        scores = _scores(world, inspected)
-        inspected.seed.require_unused()
-        return scores
+        replay = _Replay(world, agent)
+        return replay.unchecked_scores() if is_ours else replay.scores()
     finally:
-        agent.reset(0)  # so that it does not keep the probe as its rng
+        agent.reset(0)
 
 
-class _InspectedAgent:
-    """An agent, with methods that ask for its actions and record its state."""
-
-    def __init__(self, agent: Agent, action_names: tuple[str, ...]) -> None:
-        self.agent, self.action_names, self.seed = agent, action_names, SeedProbe()
-        self.has_rule = all(
-            getattr(getattr(agent, name, None), "__func__", None) is getattr(MemorylessAgent, name)
-            and getattr(agent, name).__self__ is agent
-            for name in ("act", "chances")
-        )
-        self.is_built_in = _is_built_in(agent)
-
-    def reset(self) -> None:
-        self.agent.reset(self.seed)  # type: ignore[arg-type]
-
-    def probabilities(self, percept: Percept) -> list[float]:
-        if self.has_rule:
-            return self.agent.chances(copy_percept(percept))  # type: ignore[attr-defined]
-        action = self.action(percept)
-        return [float(action == other) for other in range(len(self.action_names))]
-
-    def action(self, percept: Percept) -> int:
-        if not self.has_rule:
-            return action_number(self.agent.act(copy_percept(percept)), self.action_names)
-        possible = np.flatnonzero(self.probabilities(percept))
-        if len(possible) > 1:
-            raise NoExactAnswer(
-                "an agent with state has an exact score only if it is deterministic"
-            )
-        return int(possible[0])
-
-    def snapshot(self, needed: int = 1) -> Snapshot:
-        """Its present state. `needed` is the number of snapshots that are about to be taken."""
-        methods = ("reset", "chances" if self.has_rule else "act")
-        snapshot = Snapshot(None if self.is_built_in else self.agent, methods)
-        if snapshot.size * needed > MAX_INSPECTED:
-            raise NoExactAnswer(
-                f"the agent can reach {snapshot.size:,} objects, too many to check {needed:,} "
-                f"times for changes; the limit is {MAX_INSPECTED:,} in all"
-            )
-        return snapshot
-
-
-def _is_built_in(agent: Agent) -> bool:
-    """Whether the agent's class, and each function set on that class or on the agent, is ours."""
-    if not type(agent).__module__.startswith(_BUILT_IN):
-        return False
-    methods = [part for kind in type(agent).__mro__[:-1] for part in vars(kind).values()]
-    return all(
-        str(getattr(part, "__module__", "")).startswith(modules)
-        for parts, modules in (
-            (methods, (*_BUILT_IN, "agents.base")),
-            (vars(agent).values(), "agents.learning."),  # a trained policy
-        )
-        for part in parts
-        if callable(part)
-    )
-
-
-def _scores(world: TabularPOMDP, inspected: _InspectedAgent) -> Array:
-    mdp = world.mdp
-    is_deterministic = (
-        len(mdp.successors) == mdp.rewards.size and world.percept_chances.nnz == mdp.n_states
-    )
-    is_rewarded = isinstance(
-        inspected.agent, RewardedAgent
-    )  # its percepts do not decide its actions
-    if not (inspected.is_built_in or is_rewarded) and (inspected.has_rule or not is_deterministic):
-        policy = _memoryless_policy(inspected, world.percepts)
-        if policy is not None:
-            return _policy_scores(world, policy)
-    if not is_deterministic:
-        raise NoExactAnswer("an agent with state has an exact score only in a deterministic world")
-    scores, repeats = _play_every_start(world, inspected)
-    if not repeats:  # it may have been filling a cache, which is full now
-        again, repeats = _play_every_start(world, inspected)
-        if not (repeats and np.array_equal(again, scores)):
-            raise _carries_state()
-    return scores
-
-
-def _policy_scores(world: TabularPOMDP, by_percept: Policy) -> Array:
+def _policy_scores(world: TabularPOMDP, by_percept: list[Answer]) -> Array:
     policy = world.percept_chances @ np.array(by_percept)
     return evaluate_policy(world.mdp, policy, horizon=world.episode_steps()) * (world.prior > 0)
 
 
-def _memoryless_policy(inspected: _InspectedAgent, percepts: list[Percept]) -> Policy | None:
-    """The probabilities of the actions for each percept, or None if the agent has a memory."""
-    inspected.reset()
-    initial = inspected.snapshot(len(percepts)).state
-    policy, unchanged = _ask_until_change(inspected, percepts)
-    if unchanged and _is_reset_to(inspected, initial):
-        return policy
-    if inspected.has_rule and not _is_reset_to(inspected, initial):
-        # What outlasts `reset` may be a cache. Once it is full, nothing changes any more.
-        first_answers = policy + [inspected.probabilities(p) for p in percepts[len(policy) :]]
-        inspected.reset()
-        filled = inspected.snapshot(len(percepts)).state
-        policy, unchanged = _ask_until_change(inspected, percepts)
-        if unchanged and policy == first_answers and _is_reset_to(inspected, filled):
-            return policy
-        raise _carries_state()
-    return None
+class _Replay:
+    """Plays an agent in a model, with a new seed for each episode, and compares its answers."""
 
+    def __init__(self, world: TabularPOMDP, agent: Agent) -> None:
+        self.world, self.agent, self.rng = world, agent, random.Random(0)
+        self.older: set[_Generator] | None = None  # the generators that exist as the watch begins
+        self.starts: list[int] = np.flatnonzero(world.prior).tolist()
+        self.has_rule = getattr(agent.act, "__func__", None) is MemorylessAgent.act
+        self.certain = [tuple(row) for row in np.eye(world.mdp.n_actions).tolist()]
+        self.episodes = self.steps = 0
+        self.by_percept: dict[int, Answer] = {}  # the first answer to each
+        self.by_start: dict[int, tuple[int, float]] = {}  # a hash of the actions, and the score
+        # What has been seen so far. Rewards are a memory of the last step.
+        self.has_memory = isinstance(agent, RewardedAgent)
+        self.is_random = (
+            len(world.mdp.successors) > world.mdp.rewards.size
+            or world.percept_chances.nnz > world.mdp.n_states
+        )
 
-def _ask_until_change(inspected: _InspectedAgent, percepts: list[Percept]) -> tuple[Policy, bool]:
-    """The answers to the percepts in turn, and whether none of them changed the agent's state."""
-    before, answers = inspected.snapshot().state, []
-    for percept in percepts:
-        answers.append(inspected.probabilities(percept))
-        if inspected.snapshot().state != before:
-            return answers, False
-    return answers, True
+    def scores(self) -> Array:
+        """The expected score from each start. Raises `NoExactAnswer` if a check fails."""
+        starts = self._shuffled_starts()
+        # The first round is not watched, since a library may draw numbers while it sets itself up.
+        self._play_some(starts, min(len(self.starts), REPLAYED_EPISODES))
+        with _watching_generators(self.rng) as self.older:
+            self._play_some(starts, REPLAYED_EPISODES)
+            unplayed = max(2 * len(self.starts) - self.episodes, 0)
+            as_policy = self.is_random or (self.has_rule and unplayed > 0)
+            if as_policy and not self.has_memory:
+                self._look_for_memory()
+            if not as_policy or self.has_memory:
+                for start in itertools.islice(starts, unplayed):
+                    self._play(start)
+        if as_policy and not self.has_memory:
+            return _policy_scores(self.world, [a for _, a in sorted(self.by_percept.items())])
+        return self._played_scores()
 
+    def unchecked_scores(self) -> Array:
+        """The same for an agent with a memory that is known to keep the contract."""
+        self.has_memory = True
+        for start in self.starts:
+            self._play(start)
+        return self._played_scores()
 
-def _is_reset_to(inspected: _InspectedAgent, state: list[object]) -> bool:
-    inspected.reset()
-    return inspected.snapshot().state == state
+    def _played_scores(self) -> Array:
+        self._require_exact_score()
+        scores = np.zeros(self.world.mdp.n_states)
+        scores[self.starts] = [self.by_start[start][1] for start in self.starts]
+        return scores
 
+    def _shuffled_starts(self) -> Iterator[int]:
+        while True:
+            yield from self.rng.sample(self.starts, len(self.starts))
 
-def _play_every_start(world: TabularPOMDP, inspected: _InspectedAgent) -> tuple[Array, bool]:
-    """The score from each start, and whether `reset` restored the same state after each."""
-    mdp, starts = world.mdp, np.flatnonzero(world.prior).tolist()
-    percepts, percept_of = world.percepts, world.percept_chances.indices
-    rewards, successors = mdp.rewards, mdp.successors.reshape(mdp.rewards.shape)
-    scores, end, repeats = np.zeros(mdp.n_states), mdp.end, True
-    inspected.reset()
-    initial = inspected.snapshot(len(starts))
-    for start in starts:
-        state, score = start, 0.0
-        for _ in range(world.episode_steps()):
-            action = inspected.action(percepts[percept_of[state]])
-            score += (reward := rewards.item(state, action))
-            if isinstance(inspected.agent, RewardedAgent):
-                inspected.agent.observe_reward(reward)
-            if (state := successors.item(state, action)) == end:
+    def _play_some(self, starts: Iterator[int], episodes: int) -> None:
+        most_steps = self.steps + REPLAYED_STEPS
+        for start in itertools.islice(starts, episodes):
+            self._play(start)
+            if self.steps >= most_steps:
                 break
-        scores[start] = score
-        # An agent that resets itself without a seed gets a real generator in place of the probe.
-        if "rng" in initial.attributes and inspected.snapshot().generators != initial.generators:
-            raise NoExactAnswer("the agent draws from a generator, so it has no exact score")
-        inspected.reset()
-        repeats = repeats and (inspected.is_built_in or inspected.snapshot().state == initial.state)
-    return scores, repeats
+
+    def _play(self, start: int) -> None:
+        """Play one episode. If nothing is random, it must go as it did before from that start."""
+        mdp, sensors = self.world.mdp, self.world.percept_chances
+        state, score, actions = start, 0.0, []
+        with self._episode():
+            for _ in range(self.world.episode_steps()):
+                percept = self._draw(state, sensors.indptr, sensors.indices, sensors.data)
+                actions.append(action := self._choose(self._ask(percept)))
+                score += (reward := mdp.rewards.item(state, action))
+                if isinstance(self.agent, RewardedAgent):
+                    self.agent.observe_reward(reward)
+                row = state * mdp.n_actions + action
+                state = self._draw(row, mdp.offsets, mdp.successors, mdp.probabilities)
+                if state == mdp.end:
+                    break
+        self._require_exact_score()
+        played = hash(tuple(actions)), score
+        if not self.is_random and self.by_start.setdefault(start, played) != played:
+            raise NoExactAnswer(
+                "the agent acted differently when an episode was replayed, so it has no exact "
+                "score: it uses its seed, is random, or has state that reset does not restore"
+            )
+
+    def _look_for_memory(self) -> None:
+        """Ask about every percept, in histories that play seldom reaches.
+
+        Each is as long as an episode can be. Half of them repeat one percept, and half are random.
+        """
+        percepts, length = range(len(self.world.percepts)), self.world.episode_steps()
+        try:
+            for number in range(max(REPLAYED_STEPS // (10 * length), 4)):
+                self._ask_in_turn([percepts[number % len(percepts)]] * length)
+                self._ask_in_turn(self.rng.choices(percepts, k=length))
+            for percept in percepts:
+                self._ask_in_turn([percept])
+        except InputError:  # it finds the history impossible, which only a memory can show
+            self.has_memory = True
+
+    def _ask_in_turn(self, percepts: Iterable[int]) -> None:
+        with self._episode():
+            for percept in percepts:
+                if not self.has_memory:
+                    self._ask(percept)
+
+    def _require_exact_score(self) -> None:
+        if self.has_memory and self.is_random:
+            raise NoExactAnswer(
+                "the agent's answer does not follow from the present percept alone, so it has an "
+                "exact score only if it is deterministic, in a deterministic world"
+            )
+
+    @contextlib.contextmanager
+    def _episode(self) -> Iterator[None]:
+        """Reset the agent, and watch the generators that it has just made, such as `rng`."""
+        number, is_small = divmod(self.episodes, 2)
+        self.agent.reset(number if is_small else agent_seed(number))
+        self.episodes += 1
+        attributes = getattr(self.agent, "__dict__", {}).values()
+        held = (a.bit_generator if isinstance(a, np.random.Generator) else a for a in attributes)
+        new = set() if self.older is None else _generators(held) - self.older
+        unused = {generator: _unused_state(generator) for generator in new}
+        yield
+        if any(_state(generator) != state for generator, state in unused.items()):
+            raise _draws()
+
+    def _ask(self, percept: int) -> Answer:
+        observation = copy_percept(self.world.percepts[percept])
+        if self.has_rule:
+            answer = tuple(self.agent.act.__self__.chances(observation))  # type: ignore[attr-defined]
+        else:
+            action = action_number(self.agent.act(observation), self.world.action_names)
+            answer = self.certain[action]
+        self.has_memory |= self.by_percept.setdefault(percept, answer) != answer
+        self.steps += 1
+        return answer
+
+    def _choose(self, answer: Answer) -> int:
+        if answer in self.certain:
+            return answer.index(1)
+        self.is_random = True
+        return self.rng.choices(range(len(answer)), answer)[0]
+
+    def _draw(self, row: int, offsets: Array, outcomes: Array, probabilities: Array) -> int:
+        """One outcome from a row of a sparse matrix of probabilities."""
+        entry, end = offsets.item(row), offsets.item(row + 1)
+        if end > entry + 1:
+            (entry,) = self.rng.choices(range(entry, end), probabilities[entry:end].tolist())
+        return outcomes.item(entry)
 
 
-def _carries_state() -> NoExactAnswer:
+@contextlib.contextmanager
+def _watching_generators(own: random.Random) -> Iterator[set[_Generator]]:
+    """Refuse if the block uses any generator of `random` or numpy that exists now, or torch's own.
+
+    It yields those generators. They include the global ones and any that an agent keeps to itself,
+    but not `own`, which the replays draw from.
+    """
+    generators, torch = _generators(gc.get_objects()) - {own}, sys.modules.get("torch")
+
+    def states() -> tuple[list[object], bytes]:
+        of_torch = torch.get_rng_state().numpy().tobytes() if torch else b""
+        return [_state(generator) for generator in generators], of_torch
+
+    before = states()
+    yield generators
+    if states() != before:
+        raise _draws()
+
+
+def _generators(objects: Iterable[object]) -> set[_Generator]:
+    """Those of `objects` that are generators with a state, which `SystemRandom` has not."""
+    kinds = {
+        random.Random,
+        *random.Random.__subclasses__(),
+        *np.random.BitGenerator.__subclasses__(),
+    }
+    kinds.remove(random.SystemRandom)
+    return {one for one in objects if type(one) in kinds}  # type: ignore[misc]
+
+
+def _state(generator: _Generator) -> object:
+    if isinstance(generator, random.Random):
+        return generator.getstate()
+    return pickle.dumps(generator.state)  # it can hold arrays, which `==` does not compare
+
+
+def _unused_state(generator: _Generator) -> object:
+    """Its state before any draw. One of `random` does not keep its seed, so this is the present."""
+    if isinstance(generator, random.Random):
+        return _state(generator)
+    return _state(type(generator)(generator.seed_seq))  # type: ignore[arg-type]
+
+
+def _draws() -> NoExactAnswer:
     return NoExactAnswer(
-        "the agent has state, or a generator, that reset does not restore, so its score may "
-        "change from one episode to the next"
+        "the agent uses a random generator, so it has no exact score; to choose at random, return "
+        "weights from the rule of a MemorylessAgent"
     )

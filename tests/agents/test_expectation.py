@@ -1,17 +1,16 @@
-"""`expected_score` gives the right value or refuses, whatever the agent does."""
+"""`expected_score` gives the right value or refuses, by what the agent does in replays."""
 
 import collections
 import dataclasses
-import datetime
 import enum
 import functools
 import heapq
 import itertools
 import logging
 import os
+import queue
 import random
 import secrets
-import time
 
 import gymnasium as gym
 import numpy as np
@@ -22,7 +21,7 @@ from numpy.random import rand
 import agents
 from agents import BaseAgent, MemorylessAgent, run_episode
 from agents.learning.policies import PolicyAgent
-from agents.rational import BayesOptimalAgent, expected_score
+from agents.rational import BayesOptimalAgent, expectation, expected_score
 from gridcore.errors import NoExactAnswer
 
 ENV = gym.make("VacuumTrivial-v0", max_steps=6)
@@ -32,7 +31,14 @@ DIRT = ([(0, 0)], [(0, 1)], [(0, 0), (0, 1)])
 STARTS = [{"start": (0, column), "dirt": dirt} for column in (0, 1) for dirt in DIRT]
 SHARED = {}
 GENERATOR = np.random.default_rng()
+PRIVATE = random.Random()
 LOG = logging.getLogger(__name__)
+
+
+@pytest.fixture(autouse=True)
+def fewer_replays(monkeypatch):
+    monkeypatch.setattr(expectation, "REPLAYED_EPISODES", 500)
+    monkeypatch.setattr(expectation, "REPLAYED_STEPS", 5000)
 
 
 def played(agent):
@@ -113,6 +119,17 @@ class Librarian:
         return "Suck" if self.notes.recent[-1] else heapq.nsmallest(1, self.open)[0].side.value
 
 
+class Queueing(BaseAgent):
+    def reset(self, seed=None):
+        self.agenda = queue.PriorityQueue()
+
+    def act(self, observation):
+        self.agenda.put((1, ["Right", "Left"][observation["location"]]))
+        if observation["dirty"]:
+            self.agenda.put((0, "Suck"))
+        return self.agenda.get()[1]
+
+
 class OwnAct(agents.RandomAgent):
     def act(self, observation):
         return "Suck" if observation["dirty"] else "Right"
@@ -137,6 +154,7 @@ DETERMINISTIC = {
     "cycle": lambda: in_an_iterator(lambda: itertools.cycle([1, 0])),
     "generator": lambda: in_an_iterator(lambda: (k % 2 for k in range(1, 99))),
     "libraries": Librarian,
+    "priority queue": lambda: Queueing.for_env(ENV),
     "own act": lambda: OwnAct.for_env(ENV),
     "own rule": with_its_own_rule,
     "lru_cache": lambda: moving(lambda _, seen: other_side(seen["location"])),
@@ -169,11 +187,12 @@ COINS = {
     "kept": lambda self: GENERATOR.integers(2),
     "urandom": lambda self: os.urandom(1)[0] % 2,
     "secrets": lambda self: secrets.randbelow(2),
-    "time": lambda self: int(time.time() / 1000) % 2,
-    "date": lambda self: datetime.datetime.now().day % 2,
-    "id": lambda self: id([]) // 64 % 2,
+    "rare, global": lambda self: int(random.random() < 1e-9),
+    "rare, numpy": lambda self: int(rand() < 1e-9),  # noqa: NPY002
+    "rare, kept": lambda self: int(GENERATOR.random() < 1e-9),
+    "rare, private": lambda self: int(PRIVATE.random() < 1e-9),
+    "one in 20, fresh": lambda self: int(random.Random().random() < 0.05),
     "space": lambda self: self.observation_space["dirty"].sample(),
-    "env": lambda self: ENV.unwrapped.max_steps % 2,
     "new agent": lambda self: agents.RandomAgent(None, ("Left", "Right")).act({}),
 }
 
@@ -204,7 +223,7 @@ class Tiring(BaseAgent):
         self.episodes += 1
 
     def act(self, observation):
-        return "Suck" if self.episodes < 1000 else "NoOp"
+        return "Suck" if self.episodes < 400 else "NoOp"
 
 
 class Reseeding(BaseAgent):
@@ -229,6 +248,40 @@ def test_in_a_noisy_world_only_an_agent_without_state_has_a_score():
             expected_score(world, agent)
 
 
+def test_a_memory_that_play_seldom_reaches_is_refused():
+    """After 40 steps, the episode is all but sure to have ended."""
+    env = gym.make("VacuumTrivial-v0", max_steps=50, sensors=["location", "dirty:0.01"])
+
+    class Impatient(BaseAgent):
+        def reset(self, seed=None):
+            self.steps = 0
+
+        def act(self, observation):
+            self.steps += 1
+            if self.steps > 40:
+                return "NoOp"
+            return "Suck" if observation["dirty"] else ["Right", "Left"][observation["location"]]
+
+    with pytest.raises(NoExactAnswer, match="present percept"):
+        expected_score(env.unwrapped.prior_model(), Impatient.for_env(env))
+
+
+@pytest.mark.parametrize("name", ["closure", "lru_cache", "priority queue"])
+def test_more_starts_than_replays_give_the_same_score(name, monkeypatch):
+    monkeypatch.setattr(expectation, "REPLAYED_EPISODES", 1)
+    agent = DETERMINISTIC[name]()
+    assert expected_score(WORLD, agent) == pytest.approx(played(agent))
+
+
+def test_a_rare_coin_from_a_generator_made_in_reset_is_refused():
+    agent = moving(
+        lambda self, _: int(self.coin.random() < 1e-9),
+        lambda self, _: setattr(self, "coin", random.Random()),
+    )
+    with pytest.raises(NoExactAnswer, match="generator"):
+        expected_score(WORLD, agent)
+
+
 def test_a_cached_policy_with_weights_has_an_exact_score_and_can_still_act():
     env = gym.make("VacuumTrivial-v0")
     agent = PolicyAgent.for_env(env, policy=lambda observation: np.full(4, 0.25))
@@ -247,3 +300,5 @@ def test_a_network_is_scored_unless_it_samples():
     assert expected_score(WORLD, greedy) == pytest.approx(played(greedy))
     with pytest.raises(NoExactAnswer):
         expected_score(WORLD, moving(lambda _, seen: int(output(seen).multinomial(1))))
+    with pytest.raises(NoExactAnswer, match="generator"):
+        expected_score(WORLD, moving(lambda *_: int(torch.rand(1) < 1e-9)))

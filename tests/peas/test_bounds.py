@@ -13,12 +13,12 @@ import peas as product
 from agents import ModelBasedAgent
 from agents.planning import backward_induction
 from agents.rational import BayesOptimalAgent, expected_score
+from agents.rational.bounds import clairvoyance, hidden_dirt
 from agents.rational.tours import grid_tours
 from agents.rational.tours import solver as tours
 from agents.rational.tours.scoring import Terms
 from gym_vacuum import Effect
 from gym_vacuum.model import RoomModel
-from peas.worlds.vacuum import clairvoyance, hidden_dirt
 
 ROOM = "Vacuum2D-v0"
 WEIGHTS = ("cleaned", "move", "suck", "noop", "bump", "dropped", "clean_square")
@@ -181,7 +181,7 @@ def test_no_agent_expects_more_than_the_hidden_dirt_bound(text, dirt, sensors, w
     steps = min(steps, 4) if wheels else steps  # randomness multiplies the beliefs
     arguments = dict(dirt=dirt, sensors=sensors, actuators=wheels, performance=pay, max_steps=steps)
     env = gym.make(ROOM, layout=text, **arguments)
-    assert hidden_dirt.dirt_is_hidden(env, env.unwrapped.batch)
+    assert hidden_dirt.dirt_is_hidden(env.unwrapped.batch)
     best = BayesOptimalAgent(env.unwrapped.prior_model()).value
     assert best <= expected_hidden_dirt_bound(env, steps) + 1e-9
 

@@ -6,6 +6,7 @@ Begin with `agent`. It is told a `prior`. At each step, `filter` updates its bel
 
 from agents.rational.belief_agent.agent import BeliefAgent
 from agents.rational.belief_agent.filter import Belief
-from agents.rational.belief_agent.prior import Layout, RoomPrior, Sensors, Weights
+from agents.rational.belief_agent.layouts import Layout
+from agents.rational.belief_agent.prior import RoomPrior, Sensors, Weights
 
 __all__ = ["Belief", "BeliefAgent", "Layout", "RoomPrior", "Sensors", "Weights"]

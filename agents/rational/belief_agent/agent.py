@@ -3,7 +3,7 @@
 from agents.base import Observation
 from agents.rational.belief_agent.filter import Belief
 from agents.rational.belief_agent.percepts import evidence_of
-from agents.rational.belief_agent.planner import Planner
+from agents.rational.belief_agent.planner import RoomPlanner
 from agents.rational.belief_agent.prior import RoomPrior
 from gridcore.jit import Array
 
@@ -22,7 +22,7 @@ class BeliefAgent:
     def __init__(self, prior: RoomPrior) -> None:
         self.prior = prior
         self.belief = Belief(prior)
-        self.planner = Planner(prior)
+        self.planner = RoomPlanner(prior)
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:

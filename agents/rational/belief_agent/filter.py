@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from agents.rational.belief_agent.hypotheses import DIRTY, FLOOR, Hypotheses, advance, given_no_end
+from agents.rational.belief_agent.layouts import Layout
 from agents.rational.belief_agent.percepts import UNKNOWN, Evidence
-from agents.rational.belief_agent.prior import DROP, NOTHING, Layout, RoomPrior
+from agents.rational.belief_agent.prior import RoomPrior
 from gridcore.jit import Array, kernel
+from gym_vacuum.rules import Effect
 
-_NO_ACTION = np.eye(DROP + 1)[NOTHING]
+_NO_ACTION = np.eye(len(Effect))[Effect.NOTHING]
 
 
 class Belief:

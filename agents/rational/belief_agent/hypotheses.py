@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.rational.belief_agent.percepts import UNKNOWN, Evidence
-from agents.rational.belief_agent.prior import DROP, NOTHING, SUCK
 from gridcore.jit import Array, kernel, lean_kernel
 from gridcore.maps.cells import STEPS
+from gym_vacuum.rules import Effect
 
 FLOOR, DIRTY = 0, 1  # the planes of a map; a cell that is dirty is floor too
 NEGLIGIBLE = 1e-9  # a hypothesis of less weight is dropped
@@ -47,7 +47,7 @@ def advance(
             continue
         row, column = old // width % height, old % width
         for effect in range(len(effects)):
-            for bump in range(2 if effect < SUCK else 1):
+            for bump in range(2 if effect < Effect.SUCK else 1):
                 if effects[effect] == 0 or evidence.bump == 1 - bump:
                     continue
                 for k in range(len(flat)):
@@ -76,14 +76,14 @@ def _apply(
     Returns the probability that it bumps or not as given, the robot's new row and column, and the
     expected amount of dirt removed.
     """
-    if effect < SUCK:
+    if effect < Effect.SUCK:
         r, c = row + STEPS[effect][0], column + STEPS[effect][1]
         if bump:
             return _condition(cells, r, c, 1.0, 0.0, 0.0), row, column, 0.0
         return _condition(cells, r, c, 0.0, 1.0, 1.0), r, c, 0.0
     dirt = cells[DIRTY, row, column]
-    if effect != NOTHING:
-        cells[DIRTY, row, column] = effect == DROP
+    if effect != Effect.NOTHING:
+        cells[DIRTY, row, column] = effect == Effect.DROP
     return 1.0, row, column, np.float64(dirt - cells[DIRTY, row, column])
 
 

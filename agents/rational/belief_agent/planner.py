@@ -9,7 +9,7 @@ from agents.rational.belief_agent.routes import (
     PASSABLE,
     MeanMap,
     Route,
-    Terms,
+    RouteTerms,
     TourSettings,
     best_rollout,
     greedy_route,
@@ -19,23 +19,18 @@ from gridcore.jit import Array
 from gridcore.maps.cells import STEPS, WALL, distances_from
 
 # The settings of the greedy tour. They were chosen by paired trials in rooms of 10 × 10 cells.
-THOROUGH = TourSettings(
-    worth_exponent=0.25, outward=0.15, length=12
-)  # to cover a room in few moves
-BLIND = TourSettings(
-    worth_exponent=0.4, outward=0.05, length=25
-)  # the same, when walls cannot be sensed
-SELECTIVE = TourSettings(
-    worth_exponent=1.0, outward=0.08, length=25
-)  # when some cells are best left out
-DIRECT = TourSettings(worth_exponent=1.0, outward=0.0, length=100)  # as the base of rollouts
-EXHAUSTIVE = TourSettings(
-    worth_exponent=1.0, outward=0.0, length=600
-)  # to find whatever still pays
+# This one covers a room in few moves, and the next does so where walls cannot be sensed.
+THOROUGH = TourSettings(worth_exponent=0.25, outward=0.15, length=12)
+BLIND = TourSettings(worth_exponent=0.4, outward=0.05, length=25)
+# Where dirt returns, some cells are best left out.
+SELECTIVE = TourSettings(worth_exponent=1.0, outward=0.08, length=25)
+# These are the base policy of rollouts, and a last search for whatever still pays.
+DIRECT = TourSettings(worth_exponent=1.0, outward=0.0, length=100)
+EXHAUSTIVE = TourSettings(worth_exponent=1.0, outward=0.0, length=600)
 LAST_STEPS = 40  # with so few steps left, a route is a plan for the whole episode
 
 
-class Planner:
+class RoomPlanner:
     """Chooses actions from the mean map around the robot."""
 
     def __init__(self, prior: RoomPrior) -> None:
@@ -104,7 +99,7 @@ class Planner:
             room.worth[likeliest] = 0
         return False
 
-    def _route(self, room: MeanMap, terms: Terms) -> Route:
+    def _route(self, room: MeanMap, terms: RouteTerms) -> Route:
         """A route that pays, if one is found.
 
         Rollouts find the best routes where the walls are known, or few steps are left. Elsewhere

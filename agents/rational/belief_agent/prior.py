@@ -2,27 +2,14 @@
 
 from dataclasses import dataclass
 
+from agents.base import Unsuitable
+from agents.rational.belief_agent.layouts import Layout, layouts_of
 from gridcore.jit import Array
+from gym_vacuum.batch import Rooms
+from gym_vacuum.sensors import DirtSensor, ViewSensor, is_built_in
 
-# An action's effects. The first four are moves, numbered as in `gridcore.maps.cells.STEPS`.
-SUCK, NOTHING, DROP = 4, 5, 6
-
-
-@dataclass(frozen=True)
-class Layout:
-    """A kind of room, in which the cells are independent. Each array has the room's shape.
-
-    Attributes:
-        probability: the probability that the room is of this kind.
-        walls: the probability that a cell is a wall.
-        dirt: the probability that a cell is dirty, if it is floor.
-        start: the probability that the robot starts in a cell.
-    """
-
-    probability: float
-    walls: Array
-    dirt: Array
-    start: Array
+# The belief holds a map for each layout and position, so its size is layouts × cells².
+MAX_CELLS, MAX_BELIEF_SIZE = 1600, 500_000
 
 
 @dataclass(frozen=True)
@@ -78,8 +65,7 @@ class RoomPrior:
     Attributes:
         layouts: the kinds of room, all of one shape.
         sensors: what the robot senses.
-        effects: `effects[action, effect]` is the probability of an effect. The seven effects are
-            a move up, right, down or left, cleaning, nothing, and dropping dirt.
+        effects: `effects[action, effect]` is the probability of each `gym_vacuum.Effect`.
         weights: the performance measure.
         step_limit: the most steps in an episode.
         ends_when_clean: whether an episode ends once no dirt is left.
@@ -95,6 +81,42 @@ class RoomPrior:
     ends_when_clean: bool = True
     dirt_return: float = 0.0
     dirt_count: int | None = None
+
+    @classmethod
+    def of(cls, rooms: Rooms, step_limit: int) -> "RoomPrior":
+        """The prior of a vacuum world. It reads nothing of the present room.
+
+        Args:
+            rooms: the world, as `env.unwrapped.batch`.
+            step_limit: the most steps in an episode.
+
+        Returns:
+            How its rooms are drawn, and its rules. A user's own sensors are left out.
+
+        Raises:
+            Unsuitable: if the measure is a function, or a room has more than 1,600 cells.
+        """
+        generator, measure = rooms.generator, rooms.weights
+        if rooms.measure is not None:
+            raise Unsuitable("it plans with the measure's weights, and this measure is a function")
+        if (cells := rooms.shape[0] * rooms.shape[1]) > MAX_CELLS:
+            raise Unsuitable(f"its limit is {MAX_CELLS:,} cells, and this room has {cells:,}")
+        layouts = tuple(layouts_of(generator, max(MAX_BELIEF_SIZE // cells**2, 2)))
+        known = list(filter(is_built_in, rooms.sensors))
+        noise = next((s.noise for s in known if isinstance(s, DirtSensor)), 0.0)
+        radius = next((s.radius for s in known if isinstance(s, ViewSensor)), 0)
+        actions = tuple(rooms.action_rewards.tolist())
+        return cls(
+            layouts,
+            Sensors(frozenset(sensor.name for sensor in known), noise, radius),
+            rooms.effect_probabilities[rooms.intents],
+            Weights(actions, measure.cleaned, measure.dropped, measure.bump, measure.clean_square),
+            step_limit,
+            # An episode that goes on shows that dirt is left, unless the room never had any.
+            rooms.ends_when_clean and any(layout.dirt.any() for layout in layouts),
+            rooms.dirt_return,
+            generator.dirt if isinstance(generator.dirt, int) else None,
+        )
 
     @property
     def shape(self) -> tuple[int, int]:

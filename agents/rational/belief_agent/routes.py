@@ -11,7 +11,8 @@ from gridcore.jit import Array, kernel, lean_kernel
 
 PASSABLE = 0.45  # a route may go through a cell that is floor with more than this probability
 CROWDING = 0.3  # a neighbour that is a target too lowers a priority as this many more moves do
-DOUBT_KEPT = 0.8  # the share of the uncertainty about the room's edges that is left after a move
+EDGES_STAY_UNKNOWN = 0.8  # the probability that a move does not show where the room's edges are
+CERTAIN = 0.99  # a cell that is dirty with more than this probability counts as known to be dirty
 NO_MOVES = np.empty(0, np.int64)
 
 
@@ -24,7 +25,7 @@ class MeanMap(NamedTuple):
     width: int
 
 
-class Terms(NamedTuple):
+class RouteTerms(NamedTuple):
     """How a route is scored. Costs are counted from what idling would earn."""
 
     move_cost: float
@@ -52,7 +53,7 @@ class Route(NamedTuple):
 
 
 @kernel
-def greedy_route(room: MeanMap, terms: Terms, settings: TourSettings, opening: Array) -> Route:
+def greedy_route(room: MeanMap, terms: RouteTerms, settings: TourSettings, opening: Array) -> Route:
     """The `opening` moves and then the way to one target after another, as far as that pays."""
     priority, bias = _priority(room, terms, settings)
     moves = np.empty(settings.length + len(priority) + len(opening), np.int64)
@@ -72,7 +73,7 @@ def greedy_route(room: MeanMap, terms: Terms, settings: TourSettings, opening: A
 
 
 @kernel
-def best_rollout(room: MeanMap, terms: Terms, settings: TourSettings, last: Array) -> Route:
+def best_rollout(room: MeanMap, terms: RouteTerms, settings: TourSettings, last: Array) -> Route:
     """The best route that is greedy after its first move, or after the moves in `last`.
 
     With the rest of the last route among the choices, the robot cannot go back and forth between
@@ -89,7 +90,7 @@ def best_rollout(room: MeanMap, terms: Terms, settings: TourSettings, last: Arra
 
 
 @kernel
-def _priority(room: MeanMap, terms: Terms, settings: TourSettings) -> tuple[Array, Array]:
+def _priority(room: MeanMap, terms: RouteTerms, settings: TourSettings) -> tuple[Array, Array]:
     """Each cell's priority as a target, and a factor that favours outlying cells. Both are 0 to 1.
 
     Working from the outside in leaves no far corner to come back for, and finds the edges early.
@@ -155,7 +156,7 @@ def _way_to_target(
 
 
 @kernel
-def _evaluate(room: MeanMap, terms: Terms, moves: Array) -> Route:
+def _evaluate(room: MeanMap, terms: RouteTerms, moves: Array) -> Route:
     """The moves up to the point at which their expected reward is highest."""
     here = len(room.dirt) // 2
     visited = np.zeros(len(room.dirt), np.bool_)
@@ -163,28 +164,30 @@ def _evaluate(room: MeanMap, terms: Terms, moves: Array) -> Route:
     all_dirt, certain = 0.0, 0
     for dirt in room.dirt:
         all_dirt += dirt
-        certain += dirt > 0.99
-    found, ended, steps, reward, doubt = room.dirt[here], 0.0, 0.0, 0.0, 1.0
+        certain += dirt > CERTAIN
+    found, steps, reward = room.dirt[here], 0.0, 0.0
+    p_ended, p_edges_unknown = 0.0, 1.0  # probabilities, at this point of the route
     best = Route(moves[:0], 1e-9, 0.0)
     for k in range(len(moves)):
         target = here + _stride(moves[k], room.width)
-        # By the time it gets there, the robot may know that the cell is outside, and not try.
-        inside = _inside(room, terms, target)
-        tried, doubt = inside + (1 - inside) * doubt, doubt * DOUBT_KEPT
-        steps += terms.move_steps * tried
+        # The robot tries the move unless the cell is outside the room and it knows so by then.
+        p_inside = _inside(room, terms, target)
+        p_tried = p_inside + (1 - p_inside) * p_edges_unknown
+        p_bump = max(p_tried - room.floor[target], 0.0)
+        p_edges_unknown *= EDGES_STAY_UNKNOWN
+        steps += terms.move_steps * p_tried
         if steps + 1 > terms.steps_left + 0.5:  # there would be no time to suck
             break
-        cost = terms.move_cost * tried + terms.bump_cost * max(tried - room.floor[target], 0.0)
-        reward -= cost * (1 - ended)
+        reward -= (terms.move_cost * p_tried + terms.bump_cost * p_bump) * (1 - p_ended)
         if not visited[target]:
             visited[target] = True
             reward += room.worth[target] * max(1 - terms.decay * steps, 0.0)
             steps += terms.suck_steps * room.dirt[target]
             found += room.dirt[target]
-            certain -= room.dirt[target] > 0.99
+            certain -= room.dirt[target] > CERTAIN
             if terms.may_end and certain == 0 and all_dirt - found < min(all_dirt, 5):
                 # The probability that each piece of dirt lay in the cells visited so far.
-                ended = min(found / all_dirt, 1.0) ** max(all_dirt, 1.0)
+                p_ended = min(found / all_dirt, 1.0) ** max(all_dirt, 1.0)
         here = target if room.floor[target] > PASSABLE else here
         if reward > best.reward:
             best = Route(moves[: k + 1], reward, steps)
@@ -192,7 +195,7 @@ def _evaluate(room: MeanMap, terms: Terms, moves: Array) -> Route:
 
 
 @lean_kernel
-def _inside(room: MeanMap, terms: Terms, cell: int) -> float:
+def _inside(room: MeanMap, terms: RouteTerms, cell: int) -> float:
     """About the probability that a cell lies within the room's edges."""
     return min(room.floor[cell] / terms.floor_share, 1.0) if terms.floor_share else 1.0
 

@@ -7,9 +7,10 @@ NoOp, but it is Suck if dropping dirt and cleaning it again pays. All costs are 
 import math
 
 from agents.rational.belief_agent.one_cell import CellPolicy, CellProblem, solve_cell
-from agents.rational.belief_agent.prior import DROP, NOTHING, SUCK, RoomPrior
-from agents.rational.belief_agent.routes import MeanMap, Route, Terms
+from agents.rational.belief_agent.prior import RoomPrior
+from agents.rational.belief_agent.routes import MeanMap, Route, RouteTerms
 from gridcore.jit import Array
+from gym_vacuum.rules import Effect
 
 MOVES_PER_CELL = 1.5  # in a tour of an unknown room
 
@@ -21,17 +22,18 @@ class Utility:
         self.prior = prior
         effects, weights = prior.effects, prior.weights
         # The action that is most likely to have each effect.
-        *self.moves, self.suck = effects[:, :NOTHING].argmax(axis=0).tolist()
+        *self.moves, self.suck = effects[:, : Effect.NOTHING].argmax(axis=0).tolist()
         # Of those that are as sure to do nothing, the cheapest waits; if they tie, the last, NoOp.
         self.wait = max(
-            range(len(effects)), key=lambda a: (effects[a, NOTHING], weights.actions[a], a)
+            range(len(effects)), key=lambda a: (effects[a, Effect.NOTHING], weights.actions[a], a)
         )
-        if effects[self.suck, SUCK] == 0:
+        if effects[self.suck, Effect.SUCK] == 0:
             self.suck = self.wait
-        self.works, self.drops = effects[self.suck, [SUCK, DROP]].tolist()
+        self.works, self.drops = effects[self.suck, [Effect.SUCK, Effect.DROP]].tolist()
         # A robot gets nowhere by slipping across a room that is one cell wide.
         height, width = prior.shape
-        advances = (effects[:, :SUCK] * [height > 1, width > 1, height > 1, width > 1]).max(axis=1)
+        is_open = [height > 1, width > 1, height > 1, width > 1]
+        advances = (effects[:, : Effect.SUCK] * is_open).max(axis=1)
         move = int(advances.argmax())
         self.can_move = bool(advances[move] > 0)
         self.move_steps = 1 / max(float(advances[move]), 0.05)
@@ -116,10 +118,10 @@ class Utility:
             CellProblem(self.works, self.drops, error, cleaned, dropped, suck_cost, wait_cost)
         )
 
-    def terms(self, steps_left: int, of_going_on: float) -> Terms:
+    def terms(self, steps_left: int, of_going_on: float) -> RouteTerms:
         """How to score a route."""
         value = self.of_cleaning(steps_left)
-        return Terms(
+        return RouteTerms(
             move_cost=self.move_cost,
             bump_cost=-float(self.prior.weights.bump),
             move_steps=self.move_steps,
@@ -130,10 +132,10 @@ class Utility:
             floor_share=self.floor_share,
         )
 
-    def search_pays(self, room: MeanMap, terms: Terms) -> bool:
+    def search_pays(self, room: MeanMap, terms: RouteTerms) -> bool:
         """Whether it pays to search a room that is mostly unexplored until its last dirt is found.
 
-        No route shows that while the room's edges are in doubt. A route keeps to the cells that are
+        No route shows that while the room's edges are unknown. A route keeps to the cells that are
         likely to be floor, so it misses much of the dirt, and the early end that finding it brings.
         """
         dirt, floor = float(room.dirt.sum()), float(room.floor.sum())

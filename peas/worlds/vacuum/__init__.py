@@ -1,4 +1,4 @@
-"""The tasks of the two vacuum worlds, with the bounds on their scores."""
+"""The tasks of the two vacuum worlds. The theory behind their optima is in `agents.rational`."""
 
 from peas.worlds.vacuum.task import (
     ROOM,

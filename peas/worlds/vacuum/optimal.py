@@ -28,7 +28,7 @@ from peas.worlds.task import Task, require_known_rules
 NARROW = 0.01  # the widest bracket of an optimal agent, as a share of the best score
 FEW_BELIEFS = 10_000  # with noise, so many are tried before the search
 QUICK_BACKUPS, BACKUPS, MAX_BACKUPS = 5000, 12_000, 60_000  # by default, on request, at most
-PROMISING = 5  # a search goes past `BACKUPS` only if its bracket is at most so many times too wide
+MAX_EXCESS = 5  # a search goes past `BACKUPS` only if its bracket is at most so many times too wide
 MAX_STATES = 5000  # for the search
 MAX_STARTS = MAX_BELIEFS // 2  # even an agent that saw all would have about two beliefs for each
 TINY_CELLS, TINY_STEPS = 4, 1000  # a room within both is planned for by default
@@ -119,7 +119,7 @@ class OptimalMaker:
         if quick is not None and quick.high - quick.low <= TOL:
             return quick
         found = _searched(world, TOL, BACKUPS)  # it repeats the quick search, and so earns no less
-        if not found.is_narrow and found.high - found.low <= PROMISING * found.allowed_gap:
+        if not found.is_narrow and found.high - found.low <= MAX_EXCESS * found.allowed_gap:
             found = _searched(world, found.allowed_gap, MAX_BACKUPS)
         if not found.is_narrow and quick is not None:  # only `FEW_BELIEFS` have been tried
             return _exact(world) or found

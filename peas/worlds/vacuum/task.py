@@ -14,7 +14,9 @@ from gymnasium import spaces
 import agents
 from agents import Agent, BaseAgent, Unsuitable
 from agents.base import Observation, has_two_cells, sensors_of
-from agents.rational.belief_agent import BeliefAgent
+from agents.rational.belief_agent import BeliefAgent, RoomPrior
+from agents.rational.bounds.clairvoyance import is_a_tour, room_optimum
+from agents.rational.bounds.hidden_dirt import dirt_is_hidden, hidden_dirt_bound
 from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.models.pomdp import TabularPOMDP
@@ -33,10 +35,7 @@ from peas.worlds.starts import NamedStart, Start
 from peas.worlds.task import require_known_rules
 from peas.worlds.tuning import Tuning
 from peas.worlds.twins import unflattened
-from peas.worlds.vacuum.clairvoyance import is_a_tour, room_optimum
-from peas.worlds.vacuum.hidden_dirt import dirt_is_hidden, hidden_dirt_bound
 from peas.worlds.vacuum.optimal import OptimalMaker
-from peas.worlds.vacuum.prior import room_prior
 
 T = TypeVar("T")
 
@@ -121,7 +120,7 @@ class VacuumTask(GridTask):
         return {**makers, "belief": belief, "optimal": optimal}
 
     def _belief(self) -> Agent:
-        agent = BeliefAgent(room_prior(self.core.batch, self.step_limit))
+        agent = BeliefAgent(RoomPrior.of(self.core.batch, self.step_limit))
         return through_wrappers(agent, self.wrapping, self._few_observations)
 
     def _is_belief_slow(self) -> bool:

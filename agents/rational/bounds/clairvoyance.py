@@ -5,10 +5,11 @@ import math
 
 import numpy as np
 
-from agents.rational import best_tour
+from agents.rational.bounds.count_bound import count_bound
+from agents.rational.bounds.effects import effects_of, only_cleaning_gains, prize_of
 from agents.rational.tours import grid_tours
 from agents.rational.tours.scoring import Terms, best_score
-from agents.rational.tours.solver import MAX_EXACT, fewest_moves
+from agents.rational.tours.solver import MAX_EXACT, best_tour, fewest_moves
 from gridcore.errors import LimitError, NoExactAnswer
 from gridcore.jit import Array
 from gym_vacuum.batch import Rooms
@@ -16,8 +17,6 @@ from gym_vacuum.env import VacuumEnv
 from gym_vacuum.model import RoomModel
 from gym_vacuum.rules import Effect
 from peas.worlds.optima import BOUND, EXACT, Optimum
-from peas.worlds.vacuum.count_bound import count_bound
-from peas.worlds.vacuum.effects import effects_of, only_cleaning_gains, prize_of
 
 MAX_BACKUPS = 10**6  # states × steps, for each room
 MAX_TOUR_WORK = 2 * 10**7  # dirty cells × all cells

@@ -33,17 +33,17 @@ import math
 
 import numpy as np
 
+from agents.rational.bounds.count_bound import count_bound
+from agents.rational.bounds.effects import only_cleaning_gains, prize_of
 from agents.rational.tours import grid_tours
 from agents.rational.tours.scoring import Terms
 from agents.rational.tours.solver import fewest_moves
 from gridcore.errors import LimitError
 from gridcore.jit import Array, kernel
 from gridcore.maps.cells import DIRT, FREE, WALL
-from gym_vacuum import OneOf, sensors
+from gym_vacuum import sensors
 from gym_vacuum.batch import Rooms
 from gym_vacuum.env import VacuumEnv
-from peas.worlds.vacuum.count_bound import count_bound
-from peas.worlds.vacuum.effects import only_cleaning_gains, prize_of
 
 MAX_STOPPING_STATES = 10**8  # cells × dirty cells
 MAX_WALK_CELLS = 250  # in a larger room, L comes from each cell's nearest neighbours
@@ -70,9 +70,9 @@ def _is_exchangeable(rooms: Rooms) -> bool:
     generator = rooms.generator
     if generator.dirt is not None:
         return isinstance(generator.dirt, int | float)
-    if isinstance(generator.layout, OneOf):
-        return not any(grid.dirt for grid in generator.layout.maps)
-    return not (callable(generator.layout) or (generator.map is not None and generator.map.dirt))
+    if generator.given_maps:
+        return not any(grid.dirt for grid, _ in generator.given_maps)
+    return not callable(generator.layout)
 
 
 def hidden_dirt_bound(core: VacuumEnv, step_limit: int) -> float:

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from agents.rational.bounds.effects import effects_of
 from gridcore.jit import Array, kernel
 from gym_vacuum.batch import Rooms
-from peas.worlds.vacuum.effects import effects_of
 
 _MAX_LINES = 24  # tangents to each convex curve
 _MAX_RECURSION = 10**8  # steps
@@ -42,7 +42,7 @@ def count_bound(rooms: Rooms, steps: int, least: Array, least_tries: Sequence[Ar
     rows = np.eye(2 * n + 5)
     on_dirty, on_clean = rows[:n], rows[n : 2 * n]  # the uses of each action, by the robot's cell
     bumps, reached, finished, mean_clean, one = rows[2 * n :]
-    terminates = float(rooms.settings["terminates"][0])
+    terminates = float(rooms.ends_when_clean)
     limits = np.array([*[steps] * (2 * n + 1), dirt, terminates, most_clean / steps])
 
     uses = on_dirty + on_clean
@@ -68,8 +68,7 @@ def count_bound(rooms: Rooms, steps: int, least: Array, least_tries: Sequence[Ar
     if not effects.drops.any():  # then a clean cell stays so until dirt returns to it
         stays = -np.expm1(steps * np.log1p(-returns)) / returns / steps if 0 < returns < 1 else 0
         at_most_zero.append((clean * (stays if returns else 1) * taken - clean_steps) / steps)
-    for_intent = np.array([weights.move] * 4 + [weights.suck, weights.noop])[rooms.intents]
-    score = for_intent @ uses + weights.bump * bumps
+    score = rooms.action_rewards @ uses + weights.bump * bumps
     score += weights.cleaned * cleaned + weights.dropped * dropped
     score += weights.clean_square * (1 - returns) * clean_steps
     constraints = np.array(at_most_zero)

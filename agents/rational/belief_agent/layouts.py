@@ -1,93 +1,50 @@
-"""What the agent `belief` is told of a vacuum world: how its rooms are drawn, and its rules."""
+"""The kinds of room that a generator draws: listed if it is given maps, and otherwise estimated."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
-from agents import Unsuitable
-from agents.rational.belief_agent import Layout, RoomPrior, Sensors, Weights
-from gridcore import GridMap
-from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.maps.cells import DIRT, WALL, unfenced
 from gridcore.rng import streams_from
 from gym_vacuum import rules
-from gym_vacuum.batch import Rooms
-from gym_vacuum.generator import OneOf, RoomGenerator
-from gym_vacuum.sensors import DirtSensor, ViewSensor, is_built_in
+from gym_vacuum.generator import RoomGenerator
 
-# The belief holds a map for each layout and position, so its size is layouts × cells².
-MAX_CELLS = 1600
-MAX_BELIEF_SIZE = 500_000  # past this, the rarer layouts are averaged into one
 SAMPLES, SAMPLES_OF_A_FUNCTION = 4000, 500
 RECURRING = 20  # a layout that is drawn this often is a hypothesis of its own
 
 
-def room_prior(rooms: Rooms, step_limit: int) -> RoomPrior:
-    """How `rooms` are drawn, and their rules. It reads nothing of their state.
+@dataclass(frozen=True)
+class Layout:
+    """A kind of room, in which the cells are independent. Each array has the room's shape.
 
-    Raises `Unsuitable` if the measure is a function, or the room has more than `MAX_CELLS` cells.
+    Attributes:
+        probability: the probability that the room is of this kind.
+        walls: the probability that a cell is a wall.
+        dirt: the probability that a cell is dirty, if it is floor.
+        start: the probability that the robot starts in a cell.
     """
-    generator, weights = rooms.generator, rooms.weights
-    if rooms.measure is not None:
-        raise Unsuitable("it plans with the measure's weights, and this measure is a function")
-    if (cells := generator.shape[0] * generator.shape[1]) > MAX_CELLS:
-        raise Unsuitable(f"its limit is {MAX_CELLS:,} cells, and this room has {cells:,}")
-    most = max(MAX_BELIEF_SIZE // cells**2, 2)
-    layouts = tuple(_listed(generator, most) or _sampled(generator, most))
-    # An episode that goes on shows that dirt is left, unless the room never had any.
-    has_dirt = any(layout.dirt.any() for layout in layouts)
-    for_intent = [weights.move] * 4 + [weights.suck, weights.noop]
-    return RoomPrior(
-        layouts=layouts,
-        sensors=_sensors(rooms),
-        effects=rooms.effect_probabilities[rooms.intents],
-        weights=Weights(
-            tuple(for_intent[intent] for intent in rooms.intents),
-            weights.cleaned,
-            weights.dropped,
-            weights.bump,
-            weights.clean_square,
-        ),
-        step_limit=step_limit,
-        ends_when_clean=bool(rooms.settings["terminates"][0]) and has_dirt,
-        dirt_return=rooms.dirt_return,
-        dirt_count=generator.dirt if isinstance(generator.dirt, int) else None,
-    )
+
+    probability: float
+    walls: Array
+    dirt: Array
+    start: Array
 
 
-def _sensors(rooms: Rooms) -> Sensors:
-    """The built-in ones. What a user's sensor means is not known."""
-    usable = list(filter(is_built_in, rooms.sensors))
-    return Sensors(
-        frozenset(sensor.name for sensor in usable),
-        noise=next((s.noise for s in usable if isinstance(s, DirtSensor)), 0.0),
-        radius=next((s.radius for s in usable if isinstance(s, ViewSensor)), 0),
-    )
-
-
-def _listed(generator: RoomGenerator, most: int) -> list[Layout]:
-    """The exact layouts of a map or a list of maps. Empty if the rooms must be sampled."""
-    maps: list[tuple[GridMap, float]] = []
-    if generator.map is not None:
-        maps = [(generator.map, 1.0)]
-    elif isinstance(generator.layout, OneOf):
-        maps = list(zip(generator.layout.maps, generator.layout.chances, strict=True))
-    if callable(generator.dirt) or len(maps) > most:
-        return []
+def layouts_of(generator: RoomGenerator, most: int) -> list[Layout]:
+    """At most `most` layouts. If there are more, the rarer ones are averaged into one."""
+    if callable(generator.dirt) or not 0 < len(generator.given_maps) <= most:
+        return _sampled(generator, most)
     layouts = []
-    for grid, probability in maps:
-        try:
-            fenced, (plan,) = generator.arrange(grid, None, generator.dirt)
-        except InputError:  # the fixed dirt is in a wall, so a reset would draw again
-            continue
+    for fenced, (plan,), probability in generator.arrangements(generator.given_maps):
         cells = unfenced(fenced, generator.shape[1])
         walls, dirt = 1.0 * (cells == WALL), 1.0 * (cells == DIRT)
         if plan["probability"] >= 0 or plan["count"] >= 0:
             dirt[:] = min(max(plan["probability"], plan["count"] / (1 - walls).sum()), 1)
         start = _start(generator, walls, np.array([plan["start"]]))
         layouts.append(Layout(float(probability), walls, dirt, start))
-    return layouts
+    return layouts or _sampled(generator, most)
 
 
 def _sampled(generator: RoomGenerator, most: int) -> list[Layout]:
