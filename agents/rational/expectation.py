@@ -107,15 +107,15 @@ class _Replay:
         self.starts: list[int] = np.flatnonzero(world.prior).tolist()
         self.has_rule = getattr(agent.act, "__func__", None) is MemorylessAgent.act
         self.certain = [tuple(row) for row in np.eye(world.mdp.n_actions).tolist()]
+        self.percepts, sensors, mdp = world.percepts, world.percept_chances, world.mdp
+        self.sensor_model = sensors.indptr, sensors.indices, sensors.data
+        self.transitions = mdp.offsets, mdp.successors, mdp.probabilities
         self.episodes = self.steps = 0
         self.by_percept: dict[int, Answer] = {}  # the first answer to each
         self.by_start: dict[int, tuple[int, float]] = {}  # a hash of the actions, and the score
         # What has been seen so far. Rewards are a memory of the last step.
         self.has_memory = isinstance(agent, RewardedAgent)
-        self.is_random = (
-            len(world.mdp.successors) > world.mdp.rewards.size
-            or world.percept_chances.nnz > world.mdp.n_states
-        )
+        self.is_random = len(mdp.successors) > mdp.rewards.size or sensors.nnz > mdp.n_states
 
     def scores(self) -> Array:
         """The expected score from each start. Raises `NoExactAnswer` if a check fails."""
@@ -161,18 +161,17 @@ class _Replay:
 
     def _play(self, start: int) -> None:
         """Play one episode. If nothing is random, it must go as it did before from that start."""
-        mdp, sensors = self.world.mdp, self.world.percept_chances
+        rewards, n_actions, end = self.world.mdp.rewards, len(self.certain), self.world.mdp.end
         state, score, actions = start, 0.0, []
         with self._episode():
             for _ in range(self.world.episode_steps()):
-                percept = self._draw(state, sensors.indptr, sensors.indices, sensors.data)
+                percept = self._draw(state, *self.sensor_model)
                 actions.append(action := self._choose(self._ask(percept)))
-                score += (reward := mdp.rewards.item(state, action))
+                score += (reward := rewards.item(state, action))
                 if isinstance(self.agent, RewardedAgent):
                     self.agent.observe_reward(reward)
-                row = state * mdp.n_actions + action
-                state = self._draw(row, mdp.offsets, mdp.successors, mdp.probabilities)
-                if state == mdp.end:
+                state = self._draw(state * n_actions + action, *self.transitions)
+                if state == end:
                     break
         self._require_exact_score()
         played = hash(tuple(actions)), score
@@ -187,7 +186,7 @@ class _Replay:
 
         Each is as long as an episode can be. Half of them repeat one percept, and half are random.
         """
-        percepts, length = range(len(self.world.percepts)), self.world.episode_steps()
+        percepts, length = range(len(self.percepts)), self.world.episode_steps()
         try:
             for number in range(max(REPLAYED_STEPS // (10 * length), 4)):
                 self._ask_in_turn([percepts[number % len(percepts)]] * length)
@@ -225,7 +224,7 @@ class _Replay:
             raise _draws()
 
     def _ask(self, percept: int) -> Answer:
-        observation = copy_percept(self.world.percepts[percept])
+        observation = copy_percept(self.percepts[percept])
         if self.has_rule:
             answer = tuple(self.agent.act.__self__.chances(observation))  # type: ignore[attr-defined]
         else:

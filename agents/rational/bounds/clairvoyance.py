@@ -16,7 +16,6 @@ from gym_vacuum.batch import Rooms
 from gym_vacuum.env import VacuumEnv
 from gym_vacuum.model import RoomModel
 from gym_vacuum.rules import Effect
-from peas.worlds.optima import BOUND, EXACT, Optimum
 
 MAX_BACKUPS = 10**6  # states × steps, for each room
 MAX_TOUR_WORK = 2 * 10**7  # dirty cells × all cells
@@ -24,26 +23,27 @@ _RELAXED_WORK = 10**7  # for `fewest_moves`, where the rest of the bound is loos
 _SHARES = (0.0, 0.5, 0.8, 1.0)  # for `slip_bound`; each gives a bound of its own
 
 
-def room_optimum(core: VacuumEnv, step_limit: int) -> Optimum:
-    """The best expected score from the present state on, or a bound on it.
+def best_score_range(core: VacuumEnv, step_limit: int) -> tuple[float, float]:
+    """A lower and an upper bound on the best expected score from the present state on.
 
+    They are equal if it is known exactly. The lower one is a real policy's, or minus infinity.
     Raises `NoExactAnswer` if the performance measure is a function.
     """
     rooms, steps = core.batch, max(0, step_limit - core.room().steps)
     if rooms.measure is not None:
         raise NoExactAnswer("an optimum needs a performance measure given as weights")
     if is_a_tour(rooms):
-        return _tour_optimum(rooms, steps)
+        return _tour_range(rooms, steps)
     with contextlib.suppress(LimitError):
         max_states = MAX_BACKUPS // max(steps, 100)
         model = RoomModel(rooms, rooms.cells[0], rooms.records, max_states, before_return=True)
         value = model.best_score(steps)
-        return Optimum(value, value)
+        return value, value
     least = _least_moves(rooms, steps)
     bound = count_bound(rooms, steps, least, _least_tries(rooms, least))
     if only_cleaning_gains(rooms):  # whatever the actuators do, the robot's path is still a tour
-        bound = min(bound, _tour_optimum(rooms, steps).bound)
-    return Optimum(-math.inf, bound, BOUND)
+        bound = min(bound, _tour_range(rooms, steps)[1])
+    return -math.inf, bound
 
 
 def is_a_tour(rooms: Rooms) -> bool:
@@ -54,16 +54,14 @@ def is_a_tour(rooms: Rooms) -> bool:
     return certain and costs and weights.noop == weights.clean_square == 0
 
 
-def _tour_optimum(rooms: Rooms, steps: int) -> Optimum:
+def _tour_range(rooms: Rooms, steps: int) -> tuple[float, float]:
     prize, cost = prize_of(rooms), -rooms.weights.move
     if (distances := _distances(rooms)) is not None:
         tour = best_tour(distances, prize, cost, steps)
-        score, bound = tour.score, tour.bound
-    else:
-        terms = Terms(prize, cost, float(steps))
-        score = grid_tours.greedy_score(*_grid(rooms), terms)
-        bound = best_score(grid_tours.neighbour_bound(*_grid(rooms)), terms)
-    return Optimum(score, bound, EXACT if score == bound else BOUND)
+        return tour.score, tour.bound
+    terms = Terms(prize, cost, float(steps))
+    bound = best_score(grid_tours.neighbour_bound(*_grid(rooms)), terms)
+    return grid_tours.greedy_score(*_grid(rooms), terms), bound
 
 
 def _grid(rooms: Rooms) -> tuple[Array, int, int]:

@@ -15,7 +15,7 @@ import agents
 from agents import Agent, BaseAgent, Unsuitable
 from agents.base import Observation, has_two_cells, sensors_of
 from agents.rational.belief_agent import BeliefAgent, RoomPrior
-from agents.rational.bounds.clairvoyance import is_a_tour, room_optimum
+from agents.rational.bounds.clairvoyance import best_score_range, is_a_tour
 from agents.rational.bounds.hidden_dirt import dirt_is_hidden, hidden_dirt_bound
 from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
@@ -30,7 +30,7 @@ from peas.worlds.arguments import Json
 from peas.worlds.grid import GridTask
 from peas.worlds.makers import AgentMaker, Planned
 from peas.worlds.observing import through_twin, through_wrappers, untranslated
-from peas.worlds.optima import Attainable, Optimum, TourBound
+from peas.worlds.optima import BOUND, EXACT, Attainable, Optimum, TourBound
 from peas.worlds.starts import NamedStart, Start
 from peas.worlds.task import require_known_rules
 from peas.worlds.tuning import Tuning
@@ -71,7 +71,7 @@ class VacuumTask(GridTask):
         return self.core.prior_model()
 
     def find_optimum(self, starts: Sequence[Start], track: Track) -> list[Optimum]:
-        best = self._in_each_room(track(starts, "optimum"), room_optimum)
+        best = self._in_each_room(track(starts, "optimum"), _room_optimum)
         if is_a_tour(self.core.batch):
             return [TourBound(one.reached, one.bound, one.kind) for one in best]
         return best
@@ -219,6 +219,11 @@ class RoomTask(VacuumTask):
         }
 
 
+def _room_optimum(core: VacuumEnv, step_limit: int) -> Optimum:
+    reached, bound = best_score_range(core, step_limit)
+    return Optimum(reached, bound, EXACT if reached == bound else BOUND)
+
+
 def clairvoyant(env: Env) -> Optimum | None:
     """The best expected score from now on, for an agent that sees the whole room.
 
@@ -238,6 +243,6 @@ def clairvoyant(env: Env) -> Optimum | None:
     task = VacuumTask(env)
     try:
         require_known_rules(task)
-        return room_optimum(task.core, task.step_limit)
+        return _room_optimum(task.core, task.step_limit)
     except (NoExactAnswer, LimitError):
         return None
