@@ -113,8 +113,7 @@ class Maze:
         self.starts: Array = np.array([] if self.start is None else [self.start], np.int32)
         if first_cells is not None and self.start is None:
             self.starts = self.numbers[tuple(first_cells.T)]
-        # Students' programs ask the same questions in every sweep, so answers are kept. They are
-        # looked up by a state's `pair`, which hashes faster than the state.
+        # Students' programs ask the same questions in every sweep, so answers are kept.
         self._numbers: dict[object, int] = {}
         self._outcomes: dict[object, dict[Action, Outcomes]] = {}
 
@@ -153,17 +152,17 @@ class Maze:
             InputError: the state is not a free cell, or there is no such action.
         """
         try:
-            return self._outcomes[getattr(state, "pair", state)][action].copy()
+            return self._outcomes[state][action].copy()
         except (KeyError, TypeError):
             number = self.number_of(state)
         action = _ACTIONS[checks.integer("action", action, most=3)]
-        by_action = self._outcomes[self.states[number].pair] = self._outcomes_of(number)
+        by_action = self._outcomes[self.states[number]] = self._outcomes_of(number)
         return by_action[action].copy()
 
     def number_of(self, state: object) -> int:
         """The number of the state in a free cell, given as a `State` or a (row, column)."""
         try:
-            return self._numbers[getattr(state, "pair", state)]
+            return self._numbers[state]
         except (KeyError, TypeError):
             position = self.grid.floor_cell("state", state)
         number = self._numbers[position] = self.numbers.item(position)

@@ -48,8 +48,8 @@ def test_a_state_is_a_vector_and_a_dataclass():
 
 def test_a_state_prints_the_same_in_every_way():
     state = State(0, 2)
-    assert {str(state), f"{state}", operator.mod("%s", state)} == {"S(0,2)"}
-    assert operator.mod("%r", state) == repr(state) == "State(r=0, c=2)"
+    assert {str(state), f"{state}", operator.mod("%s", (state,))} == {"S(0,2)"}
+    assert repr(state) == "State(r=0, c=2)"
     assert operator.mod("%s %s", (state, Action.UP)) == "S(0,2) ↑"
 
 
@@ -78,10 +78,10 @@ def test_a_state_picks_one_cell_of_an_array():
     assert table.sum() == table[1, 2, 3] == table[State(1, 2)].max() == 7
 
 
-def test_math_dist_says_what_to_write_instead():
-    with pytest.raises(TypeError, match=r"\(a - b\)\.norm"):
-        math.dist(State(3, 4), State(0, 0))
-    assert math.dist(tuple(State(3, 4)), tuple(State(0, 0))) == 5
+def test_code_that_reads_a_tuples_items_directly_finds_the_row_and_column():
+    assert math.dist(State(3, 4), State(0, 0)) == 5
+    assert operator.mod("%d %d", State(3, 4)) == "3 4"
+    assert np.arange(6).reshape(2, 3).item(State(1, 2)) == 5
 
 
 def test_a_state_survives_copying_and_pickling():
