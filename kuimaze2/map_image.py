@@ -33,12 +33,14 @@ def map_from_image(
     """
     path = Path(path).expanduser()
     with naming(path):
+        picture = image.Picture(path)
         if role_from_color is None:
-            return Map.from_grid(image.read_strictly(path))
+            return Map.from_grid(picture.as_cells())
         if callable(role_from_color):
-            role_from_color = {rgb: role_from_color(rgb) for rgb in image.colours_in(path)}
+            used = [(red, green, blue) for red, green, blue in picture.rgb.tolist()]
+            role_from_color = {rgb: role_from_color(rgb) for rgb in used}
         colours = {rgb: role.code for rgb, role in role_from_color.items()}
-        return Map.from_grid(image.read_strictly(path, colours, tolerance=0))
+        return Map.from_grid(picture.as_cells(colours, tolerance=0))
 
 
 def image_from_map(

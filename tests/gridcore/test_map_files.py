@@ -73,7 +73,7 @@ def test_text_as_editors_save_it(tmp_path, saved):
         ("m.txt", "SF\nHG", "legend='frozenlake'"),
         ("m.txt", "000\n110", "legend={0: '.', 1: '#'}"),
         ("m.txt", "S.\nXG", "legend={'X': '#'}"),
-        ("m.csv", "0,1,2,3\n0,0,0,0", "line 1, column 3: '2'.*legend"),
+        ("m.csv", "0,1,3,2\n0,0,0,0", "line 1, column 3: '3'.*legend"),
         ("m.csv", "X,X,X\n0,0,0", "line 1, column 1: 'X'"),
         ("m.csv", "0,0,0\n1,,0", "line 2, column 2: an empty cell"),
         ("m.csv", "0,0,0\n1,0", "line 2 has 2 cells"),
@@ -168,13 +168,18 @@ def test_a_file_whose_name_could_be_a_lower_case_map_is_a_file(folder):
 def test_blanks_are_floor_wherever_they_stand(text, strip_line_ends):
     ours = text.replace(" ", ".")
     rows = ours.translate(str.maketrans(".SG", " AB")).splitlines()
-    inside = [row[: max(len(r.rstrip()) for r in rows)] for row in rows]
-    assume(inside == rows or not all(row.endswith("#") for row in inside))
     if strip_line_ends:
         stripped = [row.rstrip() for row in rows]
         assume(all(stripped) and max(map(len, stripped)) == len(rows[0]))
         rows = stripped
-    assert as_map("\n".join(rows) + "\n", legend="cs50") == as_map(ours)
+    assert as_map("\n".join(rows) + "\n", legend="cs50", margin=False) == as_map(ours)
+
+
+def test_blanks_beyond_a_wall_could_be_floor_or_a_margin():
+    with pytest.raises(ValueError, match="margin=False"):
+        as_map("A# \nB# \n", legend="cs50")
+    for margin, expected in [(True, "S#\nG#"), (False, "S#.\nG#.")]:
+        assert str(as_map("A# \nB# \n", legend="cs50", margin=margin)) == expected
 
 
 @pytest.mark.parametrize(
@@ -182,7 +187,6 @@ def test_blanks_are_floor_wherever_they_stand(text, strip_line_ends):
     [
         ("  %%%%%% \n  %PGo.%\n  %1 %%%\n", "pacman", "######\n#S..G#\n#..###"),
         ("████  \n█AB█\n", "cs50", "####\n#SG#"),
-        ("A# \nB# \n", "cs50", "S#\nG#"),
         ("A B", "cs50", "S.G"),
         (["SFH", "FFG"], "frozenlake", "S.D\n..G"),
         (np.asarray(["SFH", "FFG"], dtype="c"), "frozenlake", "S.D\n..G"),
@@ -211,7 +215,8 @@ def test_a_legend_translates_the_characters(tmp_path, source, legend, expected):
         (TEXT, ["X"], "must be a dict"),
         ("A.\n B", "cs50", "line 1, character 2: '.'"),
         ("A#\n\n B", "cs50", "line 2 is empty"),
-        ("m.png", "cs50", "legend needs a map that is written as text"),
+        ("m.png", "cs50", "an image's legend is"),
+        ("m.yaml", "cs50", "legend needs a map that is written as text"),
         ([[0, 2]], None, "row 0, column 1: '2'.*legend"),
         ([[0, 0], [0]], None, "row 1 has 1 cells"),
         ([0, 1], None, "row 0 must be a list"),
@@ -241,6 +246,9 @@ def test_a_bad_legend_or_table_names_the_cause(source, legend, cause):
         "FALSE,FALSE,FALSE\nTRUE,TRUE,FALSE\nFALSE,FALSE,FALSE",
         "My maze,,,,\n,,,,\n,0,0,0,\n,1,1,0,\n,0,0,0,",
         ",0,1,2\n0,0,0,0\n1,1,1,0\n2,0,0,0",
+        "0,1,2\n0,0,0\n1,1,0\n0,0,0",
+        "My maze\n\n1;2;3\n0;0;0\n1;1;0\n0;0;0",
+        "My maze,,\nV1,V2,V3\n0,0,0\n1,1,0\n0,0,0",
         "V1,V2,V3\n0,0,0\n1,1,0\n0,0,0",
         ".,.,.\n#,#,.\n.,.,.",
         U_TURN,
@@ -250,10 +258,21 @@ def test_a_table_as_spreadsheets_save_it(tmp_path, saved):
     assert str(load_map(written(tmp_path, "m.csv", saved))) == U_TURN
 
 
+@pytest.mark.parametrize("title", ["", "Maze,\n"])
+def test_a_row_that_could_be_a_header_or_cells_is_asked_about(tmp_path, title):
+    path = written(tmp_path, "m.csv", title + "0,1\n0,0\n1,0")
+    with pytest.raises(ValueError, match="header=True or header=False"):
+        load_map(path)
+    assert str(load_map(path, header=True)) == "..\n#."
+    assert str(load_map(path, header=False)) == ".#\n..\n#."
+    for saved in ("left,right\n0,1\n0,0", ",0,1\n0,0,1\n1,0,0"):
+        assert str(load_map(written(tmp_path, "m.csv", title + saved))) == ".#\n.."
+
+
 @given(maps(".#", ""), st.sampled_from(["m.csv", "m.txt"]), st.sampled_from(" ,;\t"))
 def test_what_numpy_saves_reads_back(tmp_path, text, name, separator):
     np.savetxt(tmp_path / name, as_map(text).walls, delimiter=separator)
-    assert load_map(tmp_path / name) == as_map(text)
+    assert load_map(tmp_path / name, header=False) == as_map(text)
 
 
 @pytest.mark.parametrize(
@@ -387,7 +406,18 @@ def test_an_enlarged_map_reads_back_even_if_blurred(tmp_path, text, scale, resam
 @given(text=maps("..#D", "SG."), scale=st.integers(2, 4))
 def test_a_slightly_enlarged_map_gains_no_walls_from_blur(tmp_path, text, scale, resample):
     image = enlarged(text, scale, Image.Resampling[resample])
-    assert loaded(tmp_path, image, cell_size=scale) == text.strip()
+    assert loaded(tmp_path, image, cell_size=scale, legend={"grey": "."}) == text.strip()
+    try:
+        assert loaded(tmp_path, image, cell_size=scale) == text.strip()
+    except ValueError as error:
+        assert scale != 3 and "legend={'grey': '.'}" in str(error)
+
+
+def test_light_grey_in_small_blocks_is_a_wall_if_the_legend_says_so(tmp_path):
+    plan = Image.fromarray(np.uint8([[255, 180, 100]]).repeat(2, 0).repeat(2, 1))
+    with pytest.raises(ValueError, match="could be walls, or blur"):
+        loaded(tmp_path, plan, cell_size=2)
+    assert loaded(tmp_path, plan, cell_size=2, legend={"grey": "#"}) == ".##"
 
 
 def test_an_enlarged_map_survives_jpeg(tmp_path):
@@ -397,8 +427,9 @@ def test_an_enlarged_map_survives_jpeg(tmp_path):
 def test_jpeg_noise_in_a_maze_does_not_become_walls(tmp_path):
     is_floor = np.random.default_rng(0).random((16, 16)) < 0.6
     Image.fromarray(np.uint8(255 * is_floor)).save(tmp_path / "m.jpg", quality=30)
-    with pytest.raises(ValueError, match="stands for no cell"):
+    with pytest.raises(ValueError, match="could be walls, or blur"):
         load_map(tmp_path / "m.jpg")
+    assert (load_map(tmp_path / "m.jpg", legend={"grey": "."}).walls != is_floor).all()
 
 
 @pytest.mark.parametrize("shade", [0, 160])
@@ -406,13 +437,13 @@ def test_grid_lines_are_not_walls(tmp_path, shade):
     pixels = np.pad(np.asarray(enlarged(TEXT, 8)), [(0, 1), (0, 1), (0, 0)])
     pixels[::8] = pixels[:, ::8] = shade
     assert loaded(tmp_path, Image.fromarray(pixels), cell_size=8) == TEXT
-    with pytest.raises(ValueError, match=r"start covers 7 × 7 pixels.*cell_size"):
+    with pytest.raises(ValueError, match=r"start covers 49 pixels.*cell_size"):
         loaded(tmp_path, Image.fromarray(pixels))
 
 
-@given(seeds, st.integers(2, 8), st.sampled_from([0, 128]))
-def test_a_thin_wall_blocks_every_cell_that_it_touches(tmp_path, seed, span, shade):
-    row = np.random.default_rng(seed).integers(4 * span)
+@given(seeds, st.integers(2, 8), st.sampled_from([0, 128, 190]))
+def test_no_move_passes_through_a_thin_wall(tmp_path, seed, span, shade):
+    row = np.random.default_rng(seed).integers(span, 3 * span)
     plan = np.full((4 * span, 3 * span), 255, np.uint8)
     plan[row] = shade
     expected = ["###" if r == row // span else "..." for r in range(4)]
@@ -421,14 +452,14 @@ def test_a_thin_wall_blocks_every_cell_that_it_touches(tmp_path, seed, span, sha
 
 def test_a_thin_grey_wall_between_black_ones_is_not_taken_for_blur(tmp_path):
     plan = np.array(enlarged("#.# #.#", 8))
-    plan[1, 8:16] = 100
-    assert loaded(tmp_path, Image.fromarray(plan), cell_size=8) == "###\n#.#"
+    plan[9, 8:16] = 100
+    assert loaded(tmp_path, Image.fromarray(plan), cell_size=8) == "#.#\n###"
 
 
 def test_a_mark_is_not_lost_in_a_coarse_cell(tmp_path):
     assert loaded(tmp_path, picture("S... ..G."), cell_size=2) == "SG"
     with pytest.raises(ValueError, match=r"a goal shares the cell \(0, 1\) with a wall"):
-        loaded(tmp_path, picture("S..# ..G."), cell_size=2)
+        loaded(tmp_path, picture("S... ..G#"), cell_size=2)
     with pytest.raises(ValueError, match="whole number of pixels"):
         loaded(tmp_path, picture(TEXT), cell_size=0.2)
 

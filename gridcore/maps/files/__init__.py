@@ -27,6 +27,8 @@ def load_map(
     legend: LegendLike | None = None,
     *,
     pad: bool = False,
+    header: bool | None = None,
+    margin: bool | None = None,
 ) -> GridMap:
     """Read a map from a file, whose ending gives its format.
 
@@ -35,7 +37,12 @@ def load_map(
             `.map` or `.scen`; or a ROS `.yaml`.
         cell_size: the side of a cell, in pixels for an image and in metres for a ROS map.
         legend: a dict from the file's characters to ours, or "pacman", "cs50" or "frozenlake".
+            For an image, it says whether "grey" is a wall, "#", or blur on the floor, ".".
         pad: whether to fill short rows with walls, in map text that has no legend.
+        header: whether a table's first row, below any title, labels the columns. It is needed
+            only if that row could also be cells, as `0,1` could.
+        margin: whether to drop the blank columns on the right of text in which a blank is a cell.
+            It is needed only if they lie beyond a solid wall.
 
     Returns:
         The map.
@@ -56,16 +63,15 @@ def load_map(
             refuse_options(legend=legend)
             return ros.read(path, cell_size)
         if suffix in image.SUFFIXES:
-            refuse_options(legend=legend)
-            return image.read(path, cell_size)
+            return image.read(path, cell_size, legend)
         refuse_options(cell_size=cell_size)
         if suffix == ".npy":
             return table.from_rows(np.load(path, mmap_mode="r", allow_pickle=False), legend)
         if suffix == ".json":
-            return as_map(_json_rows(path), legend=legend)
+            return as_map(_json_rows(path), legend=legend, margin=margin)
         if suffix in table.SUFFIXES:
-            return table.parse_table(read_text(path, table.MAX_BYTES), legend)
-        return _parse(read_text(path), legend, pad)
+            return table.parse_table(read_text(path, table.MAX_BYTES), legend, header)
+        return _parse(read_text(path), legend, pad, header, margin)
 
 
 def load_scenario(
@@ -111,7 +117,11 @@ def is_path(source: object, legend: LegendLike | None = None) -> bool:
 
 
 def as_map(
-    source: object, cell_size: float | None = None, legend: LegendLike | None = None
+    source: object,
+    cell_size: float | None = None,
+    legend: LegendLike | None = None,
+    *,
+    margin: bool | None = None,
 ) -> GridMap:
     """Make a map from anything that the envs take as one.
 
@@ -120,6 +130,7 @@ def as_map(
             array in which 0 is free and 1 is a wall.
         cell_size: as for `load_map`.
         legend: as for `load_map`.
+        margin: as for `load_map`.
 
     Returns:
         The map.
@@ -135,17 +146,17 @@ def as_map(
         )
     source = getattr(source, "grid", source)  # a kuimaze2.Map holds its GridMap there
     if isinstance(source, str | os.PathLike) and is_path(source, legend):
-        return load_map(source, cell_size, legend)
+        return load_map(source, cell_size, legend, margin=margin)
     refuse_options(cell_size=cell_size)
     if isinstance(source, GridMap):
         refuse_options(legend=legend)
         return source
     if isinstance(source, str):
-        return _parse(source, legend)
+        return _parse(source, legend, margin=margin)
     if isinstance(source, np.ndarray) and source.ndim == 1 and source.dtype.kind == "U":
         source = source.tolist()
     if isinstance(source, list | tuple) and all(isinstance(row, str) for row in source):
-        return _parse_rows([row.rstrip("\r\n") for row in source], legend)
+        return _parse_rows([row.rstrip("\r\n") for row in source], legend, margin)
     if isinstance(source, list | tuple | np.ndarray):
         return table.from_rows(source, legend)
     raise InputError(
@@ -176,18 +187,24 @@ def _json_rows(path: Path) -> list[object]:
     return rows
 
 
-def _parse(text: str, legend: LegendLike | None, pad: bool = False) -> GridMap:
+def _parse(
+    text: str,
+    legend: LegendLike | None,
+    pad: bool = False,
+    header: bool | None = None,
+    margin: bool | None = None,
+) -> GridMap:
     if movingai.is_map(text):
         return movingai.parse_map(text, legend)
     if table.is_table(text, legend):
-        return table.parse_table(text, legend)
-    return parse_characters(text, legend, pad)
+        return table.parse_table(text, legend, header)
+    return parse_characters(text, legend, pad, margin)
 
 
-def _parse_rows(rows: list[str], legend: LegendLike | None) -> GridMap:
+def _parse_rows(rows: list[str], legend: LegendLike | None, margin: bool | None) -> GridMap:
     if any("\n" in row for row in rows):
         raise InputError("a list holds the rows of one map, but this one holds whole maps")
     text = "\n".join(rows)
     if rows and set(text) <= set("01\n"):
         return table.from_rows(rows, legend)
-    return _parse(text, legend)
+    return _parse(text, legend, header=False, margin=margin)

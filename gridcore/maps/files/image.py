@@ -4,14 +4,15 @@ import math
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageChops
+from PIL import Image
 
 from gridcore import checks
 from gridcore.errors import InputError, LimitError
 from gridcore.jit import Array
 from gridcore.maps.cells import DANGER, FREE, GOAL, START, WALL
 from gridcore.maps.files import blocks
-from gridcore.maps.files.blocks import GREY, UNKNOWN
+from gridcore.maps.files.blocks import UNKNOWN
+from gridcore.maps.files.legends import LegendLike
 from gridcore.maps.files.pixels import open_rgba
 from gridcore.maps.gridmap import GridMap
 
@@ -38,18 +39,23 @@ TOLERANCE = 48  # in each channel
 GREY_SPREAD = 16  # the most by which the channels of a grey differ
 LIGHTEST_GREY = 240  # anything lighter is white, even around the outside of a plan
 MAX_COLOURS = 2**18
-_SMOOTHING_FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BICUBIC, Image.Resampling.LANCZOS)
-_FILTER_TOLERANCE = 12  # in each channel, since programs round and weigh a little differently
-_CLEAR_SPAN = 5  # from this size on, a block has a centre that blur does not reach
+_HALF = 127  # a tolerance that rounds each channel to 0 or 255
+_ROUNDING = 8  # in each channel: a colour this near to one of ours is no blend
+_BLURRED_MIDDLES = (2, 4)  # the sides of the blocks whose middle pixel blur can turn grey
+_GREY_IS_WALL, _GREY_IS_BLUR = {"grey": "#"}, {"grey": "."}
 
 
 class Picture:
-    """An image on white paper: `rgb` lists its colours, and `index` gives each pixel's."""
+    """An image on white paper: `rgb` lists its colours, and `index` gives each pixel's.
 
-    def __init__(self, path: Path, span: int = 1) -> None:
+    With `averaged`, each block of `span` × `span` pixels becomes one pixel of its mean colour.
+    """
+
+    def __init__(self, path: Path, span: int = 1, averaged: bool = False) -> None:
         image = open_rgba(path, lambda shape: checks.size([math.ceil(n / span) for n in shape]))
         paper = Image.new("RGBA", image.size, "white")  # what shows through transparent pixels
-        pixels = np.asarray(Image.alpha_composite(paper, image)).view("<u4")[..., 0]
+        image = Image.alpha_composite(paper, image).reduce(span if averaged else 1)
+        pixels = np.asarray(image).view("<u4")[..., 0]
         used = np.unique(pixels)
         if len(used) > MAX_COLOURS:
             raise LimitError(f"{len(used):,} colours are too many for a map")
@@ -65,6 +71,12 @@ class Picture:
         codes[gaps.min(axis=0) > tolerance] = UNKNOWN
         return codes
 
+    def as_cells(self, colours: dict[Colour, int] = COLOURS, tolerance: int = TOLERANCE) -> GridMap:
+        """Each pixel is a cell, of the nearest of `colours`. One that is near none is an error."""
+        pixels = self.codes(colours, tolerance)[self.index]
+        self.refuse(pixels == UNKNOWN)
+        return GridMap(pixels)
+
     def refuse(self, pixels: Array) -> None:
         """Name the first pixel in the mask `pixels`, if there is one, as standing for no cell."""
         if pixels.any():
@@ -76,31 +88,29 @@ class Picture:
             )
 
 
-def read(path: Path, cell_size: float | None) -> GridMap:
-    """Read a drawing or a floor plan with `cell_size` pixels a cell. Grey is not floor."""
+def read(path: Path, cell_size: float | None, legend: LegendLike | None) -> GridMap:
+    """Read a drawing or a floor plan with `cell_size` pixels a cell.
+
+    Grey is a wall. Where it could also be blur or noise, `legend` must say which it is.
+    """
     if cell_size is not None and (checks.number("cell_size", cell_size) < 1 or cell_size % 1):
         raise InputError(f"an image's cell_size is a whole number of pixels, not {cell_size!r}")
+    if legend not in (None, _GREY_IS_WALL, _GREY_IS_BLUR):
+        raise InputError(f"an image's legend is {_GREY_IS_WALL} or {_GREY_IS_BLUR}, not {legend!r}")
     span = int(cell_size or 1)
+    if legend == _GREY_IS_BLUR:  # a cell's own colour makes up over half of its block's mean
+        return Picture(path, span, averaged=True).as_cells(PURE_COLOURS, _HALF)
     picture = Picture(path, span)
-    if 1 < span < _CLEAR_SPAN and (original := _before_smoothing(picture, span)) is not None:
-        return GridMap(original)
-    codes = picture.codes(COLOURS, TOLERANCE)
-    is_grey = np.ptp(picture.rgb, axis=1) <= GREY_SPREAD
-    codes[is_grey & (codes == UNKNOWN)] = GREY
-    codes[_light_outside(picture, codes == FREE, is_grey)] = GREY
-    if FREE not in codes and (GREY in codes or (len(codes) > 1 and (codes == WALL).all())):
-        raise InputError("no pixel is white, so it has no floor: black and grey are walls")
+    if span > (side := max(picture.index.shape)):
+        raise InputError(f"cell_size {span} is more than the image's {side} pixels")
+    codes = _as_painted(picture)
+    may_be_blurred = span in _BLURRED_MIDDLES or (span == 1 and path.suffix.lower() in _LOSSY)
+    if legend is None and may_be_blurred:
+        _refuse_doubtful_grey(picture, codes, span)
     pixels = codes[picture.index]
     if cell_size is None:
         blocks.refuse_enlarged(pixels)
-    if span == 1:
-        if path.suffix.lower() in _LOSSY and blocks.has_fine_detail(pixels):
-            picture.refuse(pixels == GREY)  # compression can turn a lone floor pixel grey
-        picture.refuse(pixels == UNKNOWN)
-        return GridMap(np.where(pixels == GREY, np.uint8(WALL), pixels))
-    if span > max(pixels.shape):
-        raise InputError(f"cell_size {span} is more than the image's {max(pixels.shape)} pixels")
-    cells = blocks.shrink(pixels, picture.rgb.max(axis=1).astype(np.uint8)[picture.index], span)
+    cells = pixels if span == 1 else blocks.shrink(pixels, span)
     if UNKNOWN in cells:
         rows, columns = (
             np.minimum(np.arange(n) // span, m - 1)
@@ -110,40 +120,27 @@ def read(path: Path, cell_size: float | None) -> GridMap:
     return GridMap(cells)
 
 
-def read_strictly(
-    path: Path, colours: dict[Colour, int] = COLOURS, tolerance: int = TOLERANCE
-) -> GridMap:
-    """Each pixel is a cell, of the nearest of `colours`. One that is near none is an error."""
-    picture = Picture(path)
-    pixels = picture.codes(colours, tolerance)[picture.index]
-    picture.refuse(pixels == UNKNOWN)
-    return GridMap(pixels)
+def _as_painted(picture: Picture) -> Array:
+    """The code of each colour in use, with grey as a wall."""
+    codes = picture.codes(COLOURS, TOLERANCE)
+    is_grey = np.ptp(picture.rgb, axis=1) <= GREY_SPREAD
+    codes[(is_grey & (codes == UNKNOWN)) | _light_outside(picture, codes == FREE, is_grey)] = WALL
+    is_black = (picture.rgb == 0).all(axis=1)
+    if FREE not in codes and (is_grey & ~is_black).any():
+        raise InputError("no pixel is white, so it has no floor: black and grey are walls")
+    return codes
 
 
-def colours_in(path: Path) -> list[Colour]:
-    return [(red, green, blue) for red, green, blue in Picture(path).rgb.tolist()]
-
-
-def _before_smoothing(picture: Picture, span: int) -> Array | None:
-    """The cells of a map in pure colours that a smoothing filter enlarges to this picture, if any.
-
-    In small blocks, blur looks like a thin grey wall. Enlarging a guess again tells them apart.
-    """
-    is_sharp = np.isin(picture.rgb, (0, 255)).all()
-    if is_sharp or any(side % span for side in picture.index.shape):
-        return None
-    image = Image.fromarray(picture.rgb.astype(np.uint8)[picture.index])
-    # A cell's own colour makes up over half of its block's mean, so rounding recovers it.
-    guess = image.reduce(span).point(lambda value: 255 if value >= 128 else 0)
-    cells = np.full((guess.height, guess.width), UNKNOWN, np.uint8)
-    for colour, code in PURE_COLOURS.items():
-        cells[(np.asarray(guess) == colour).all(axis=2)] = code
-    if UNKNOWN not in cells and (cells != WALL).any():
-        for smoothing in _SMOOTHING_FILTERS:
-            error = ImageChops.difference(image, guess.resize(image.size, smoothing))
-            if np.asarray(error).max() <= _FILTER_TOLERANCE:
-                return cells
-    return None
+def _refuse_doubtful_grey(picture: Picture, codes: Array, span: int) -> None:
+    """Ask what grey is, if the image has several blended shades and they would change a cell."""
+    is_blended = picture.codes(COLOURS, _ROUNDING) == UNKNOWN
+    middles = picture.index[span // 2 :: span, span // 2 :: span]
+    differs = (codes != picture.codes(PURE_COLOURS, _HALF))[middles]
+    if np.count_nonzero(is_blended) > 1 and differs.any():
+        raise InputError(
+            f"its shades could be walls, or blur: give legend={_GREY_IS_WALL} if grey is a wall, "
+            f"or legend={_GREY_IS_BLUR} if each cell had one colour before resizing or compression"
+        )
 
 
 def _light_outside(picture: Picture, is_floor: Array, is_grey: Array) -> Array:

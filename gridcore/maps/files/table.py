@@ -42,13 +42,15 @@ def is_table(text: str, legend: LegendLike | None) -> bool:
     return spaced or bool(_BEGINS_WITH_NUMBERS.match(text))
 
 
-def parse_table(text: str, legend: LegendLike | None) -> GridMap:
+def parse_table(text: str, legend: LegendLike | None, header: bool | None = None) -> GridMap:
     """Read a table as a spreadsheet, pandas or `numpy.savetxt` saves it."""
-    codes = _codes_of(legend)
-    rows = _split(text)
+    codes, rows = _codes_of(legend), _split(text)
     if _BLANK not in codes:
         rows = _without_margins(rows)
-    return _decode(_without_headings(rows, codes), codes, "line", first_column=1)
+    elif rows and len(rows[0][1]) == 1 and "" in text.splitlines():
+        raise InputError("an empty line could be a cell of this one column: delete it, or write .")
+    rows = _without_headings(rows, codes, header)
+    return _decode(rows, codes, "line", first_column=1)
 
 
 def from_rows(rows: Sequence[object] | Array, legend: LegendLike | None) -> GridMap:
@@ -155,23 +157,30 @@ def _leading_blanks(cells: Iterable[str]) -> int:
     return next(count for count, cell in enumerate(cells) if cell != _BLANK)
 
 
-def _without_headings(rows: list[Row], codes: Mapping[str, int]) -> list[Row]:
-    """Drop a title, the columns' names and the rows' numbers, where they cannot be cells."""
+def _without_headings(rows: list[Row], codes: Mapping[str, int], header: bool | None) -> list[Row]:
+    """Drop the rows of words at the top, and a header that numbers or letters the columns."""
     while len(rows) > 1:
-        top, body = rows[0][1], rows[1:]
-        names = [cell for cell in top if cell != _BLANK]
-        has_index = top[0] == _BLANK and _counts([cells[0] for _, cells in body])
-        if has_index and (_counts(top[1:]) or codes.keys().isdisjoint(names)):
-            return [(number, cells[1:]) for number, cells in body]
-        # A short row such as 0,1,2,3 may well be cells, with numbers for the start and the goal.
-        is_numbering = len(top) > 4 and _counts(top) and not set(top) <= codes.keys()
-        is_lettering = len(top) > 2 and top == list(ascii_uppercase[: len(top)])
-        is_words = codes.keys().isdisjoint(names) and any(
-            len(name) > 1 and not re.fullmatch(_NUMBER, name) for name in names
-        )
-        if not (is_numbering or is_lettering or (is_words and len(set(names)) == len(names))):
+        (number, top), body = rows[0], rows[1:]
+        has_index = top[0] == _BLANK and len(top) > 1 and _counts([row[0] for _, row in body])
+        labels = top[1:] if has_index else top
+        names = [cell for cell in labels if cell != _BLANK]
+        has_words = any(len(name) > 1 and not re.fullmatch(_NUMBER, name) for name in names)
+        is_text = (has_words or (has_index and names == labels)) and codes.keys().isdisjoint(names)
+        is_text = is_text and len(set(names)) == len(names)
+        counts = _counts(labels) or labels == list(ascii_uppercase[: len(labels)])
+        if counts and header is None and set(top) <= codes.keys():
+            raise InputError(
+                f"line {number} could be a header or a row of cells: give load_map header=True "
+                "or header=False, or begin the file with a row of column names"
+            )
+        if not (is_text or (counts if header is None else header)):
             break
-        rows = body if _BLANK in codes else _without_margins(body)
+        rows = [(n, cells[1:]) for n, cells in body] if has_index else body
+        rows = rows if _BLANK in codes else _without_margins(rows)
+        if (
+            not is_text or len(names) == len(body[-1][1]) - has_index
+        ):  # it was the header, and not a title
+            header = False
     return rows
 
 

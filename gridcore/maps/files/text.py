@@ -22,7 +22,9 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"byte {error.start} is not UTF-8 text; save the file as UTF-8") from None
 
 
-def parse_characters(text: str, legend: LegendLike | None, pad: bool = False) -> GridMap:
+def parse_characters(
+    text: str, legend: LegendLike | None, pad: bool = False, margin: bool | None = None
+) -> GridMap:
     """Read map text, or text in the characters of `legend`."""
     try:
         if legend is None:
@@ -30,13 +32,15 @@ def parse_characters(text: str, legend: LegendLike | None, pad: bool = False) ->
         codes = legends.characters_of(legend)
         # Pac-Man's own reader ignores the blanks around a row.
         if " " in codes and legend != "pacman":
-            return GridMap(decode_rows(_rows_with_blanks(text, codes), codes))
+            return GridMap(decode_rows(_rows_with_blanks(text, codes, margin), codes))
         return GridMap(decode_rows(numbered_lines(text), codes))
     except UnknownSymbol as error:
         raise InputError(f"{error}; {legends.advice(text, error.symbol)}") from None
 
 
-def _rows_with_blanks(text: str, codes: dict[str, int]) -> list[tuple[int, str]]:
+def _rows_with_blanks(
+    text: str, codes: dict[str, int], margin: bool | None
+) -> list[tuple[int, str]]:
     """The numbered rows of a map in which a blank is a cell.
 
     Editors drop the blanks at the end of a line, so blanks fill up short rows.
@@ -54,6 +58,12 @@ def _rows_with_blanks(text: str, codes: dict[str, int]) -> list[tuple[int, str]]
             f"line {first + rows.index('') + 1} is empty: delete it, or type its cells as blanks"
         )
     _, width = checks.size((len(rows), max(map(len, rows))))
-    if all(codes.get(row[visible - 1 : visible]) == WALL for row in rows):
-        width = visible  # blanks beyond the right-hand wall are not part of the map
+    is_walled = all(codes.get(row[visible - 1 : visible]) == WALL for row in rows)
+    if margin is None and is_walled and min(map(len, rows)) > visible:
+        raise InputError(
+            "the blanks beyond the right-hand wall could be cells or a margin: delete them, or "
+            "give load_map or as_map margin=False to keep them or margin=True to drop them"
+        )
+    if margin or (margin is None and is_walled):  # stray blanks on some rows make no column
+        width = visible
     return [(number, row[:width].ljust(width)) for number, row in enumerate(rows, first + 1)]
