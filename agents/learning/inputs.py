@@ -5,8 +5,7 @@ from gymnasium.vector import VectorEnv
 
 from agents.base import Observation, Unsuitable, action_names_of, sensors_of
 from agents.learning.charts import Charts
-from agents.learning.features import Features
-from agents.learning.history import History
+from agents.learning.features import Features, History
 from agents.learning.observations import ForLearning
 from agents.learning.remembering import OneMemory, Remembering
 from agents.learning.settings import FeedForwardPPOSettings, NetworkSettings
@@ -36,7 +35,8 @@ class NetworkInputs:
         history = self._new_history(1)
         self.space: spaces.Dict = history.space if history else self.features.space
         self.have_memory = bool(charts or history)
-        self._charts, self._history = charts and OneMemory(charts), history and OneMemory(history)
+        self._charts = OneMemory(charts) if charts else None
+        self._history = OneMemory(history) if history else None
 
     def of_envs(self, envs: VectorEnv) -> VectorEnv:
         """`envs` with the inputs as their observations, and with actions that count from 0."""

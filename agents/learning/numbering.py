@@ -1,6 +1,5 @@
 """Wrappers that turn each observation into one number, for tabular methods."""
 
-import copy
 import itertools
 import math
 import operator
@@ -9,16 +8,22 @@ from typing import Protocol, runtime_checkable
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from agents.base import Observation, Space, Unsuitable, sensors_of
-from agents.learning.observations import Converted, Part, parts_of, warn_of_parts_left_out
+from agents.learning.observations import (
+    Converted,
+    Part,
+    parts_of,
+    vector_wrappers_of,
+    warn_of_parts_left_out,
+)
 from gridcore.errors import InputError
 from gridcore.jit import Array
-from gridcore.wrappers import Env, wrappers_of
+from gridcore.wrappers import Env, Wrapping
 
 MAX_NUMBERS = 2**24
-_PROBES = 100  # the positions that are tried, to see whether a wrapper changes them
+_IN_A_WALL = "the observed position is in a wall; change positions only in an ObservationWrapper"
 
 
 @runtime_checkable
@@ -57,12 +62,16 @@ class Numbering:
 
     def one(self, observation: Observation) -> int:
         if self._states is not None:
-            return self._states.item(*observation["position"].tolist())
+            if (number := self._states.item(*observation["position"].tolist())) < 0:
+                raise InputError(_IN_A_WALL)
+            return int(number)
         return self._number([part.of(observation)[None] for part in self._parts]).item()
 
     def many(self, observations: Observation) -> Array:
         if self._states is not None:
-            return self._states[tuple(observations["position"].T)].astype(np.int64)
+            if (numbers := self._states[tuple(observations["position"].T)]).min() < 0:
+                raise InputError(_IN_A_WALL)
+            return numbers.astype(np.int64)
         return self._number([part.of(observations) for part in self._parts])
 
     def _number(self, readings: list[Array]) -> Array:
@@ -92,42 +101,32 @@ def _digits(part: Part) -> list[tuple[int, int]]:
     )
 
 
-def _observes_position(space: Space, bare: Space) -> bool:
-    """Whether the observation is the bare env's `position` and nothing else."""
-    return dict(sensors_of(space)) == {"position": sensors_of(bare).get("position")}
+def own_numbers(core: Env | VectorEnv, space: Space) -> Array | None:
+    """The numbers that an unwrapped env has for its states, if `space` is their position alone."""
+    sensors = sensors_of(space)
+    if list(sensors) != ["position"] or not isinstance(core, NumbersItsStates):
+        return None
+    numbers = core.state_numbers
+    return numbers if sensors["position"] == spaces.MultiDiscrete(numbers.shape) else None
 
 
 def _state_numbers(env: Env) -> Array | None:
-    """The env's own numbers, if it has them and its wrappers leave the positions as they are."""
-    core, bare = env.unwrapped, env.unwrapped.observation_space
-    if not (_observes_position(env.observation_space, bare) and isinstance(core, NumbersItsStates)):
-        return None
-    numbers = core.state_numbers
-    changing = [w for w in wrappers_of(env) if isinstance(w, gym.ObservationWrapper)]
-    if changing:
-        positions, others = np.argwhere(numbers >= 0), copy.deepcopy(bare).sample()
-        for position in positions[:: 1 + len(positions) // _PROBES]:
-            observation = others | {"position": position.copy()}
-            for wrapper in reversed(changing):
-                observation = wrapper.observation(observation)
-            if not np.array_equal(observation["position"], position):
-                return None
-    return numbers
+    """The env's own numbers, unless an `ObservationWrapper` may give a position in a wall."""
+    changing = (w for w in Wrapping(env).all_active if isinstance(w, gym.ObservationWrapper))
+    if all(isinstance(wrapper, gym.wrappers.FilterObservation) for wrapper in changing):
+        return own_numbers(env.unwrapped, env.observation_space)
+    return None
 
 
 def _vector_state_numbers(envs: VectorEnv) -> Array | None:
-    """As `_state_numbers`. Any vector wrapper of observations is taken to change positions."""
-    space, core = envs.single_observation_space, envs.unwrapped
-    while isinstance(envs, VectorWrapper):
-        if isinstance(envs, gym.vector.VectorObservationWrapper):
-            return None
-        envs = envs.env
-    if not _observes_position(space, core.single_observation_space):
+    """As `_state_numbers`, for a vector env."""
+    if any(isinstance(w, gym.vector.VectorObservationWrapper) for w in vector_wrappers_of(envs)):
         return None
-    if isinstance(core, SyncVectorEnv | AsyncVectorEnv):
+    if isinstance(core := envs.unwrapped, SyncVectorEnv | AsyncVectorEnv):
         with core.env_fns[0]() as env:
-            return _state_numbers(env)
-    return core.state_numbers if isinstance(core, NumbersItsStates) else None
+            is_same = env.observation_space == envs.single_observation_space
+            return _state_numbers(env) if is_same else None
+    return own_numbers(core, envs.single_observation_space)
 
 
 class StateNumber(

@@ -1,7 +1,8 @@
 """Observations of any nesting, taken apart into arrays; and a vector env that converts them."""
 
+import copy
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -62,9 +63,23 @@ def _all_parts(space: Space, keys: tuple[str | int, ...] = ()) -> Iterator[Part]
         yield Part(keys, space)
 
 
+def rows_of(observations: Observation, rows: int | slice | Array = slice(None)) -> Observation:
+    """A copy of some rows of a batch, whose arrays may be nested in dicts and tuples."""
+    if isinstance(observations, Mapping):
+        return {name: rows_of(part, rows) for name, part in observations.items()}
+    if isinstance(observations, tuple):
+        return tuple(rows_of(part, rows) for part in observations)
+    return copy.copy(observations[rows])
+
+
 def first_action(action_space: Space) -> int:
     """The number of the first action, which `Discrete(start=k)` moves away from 0."""
     return int(action_space.start) if isinstance(action_space, spaces.Discrete) else 0
+
+
+def vector_wrappers_of(envs: VectorEnv) -> list[VectorWrapper]:
+    """The wrappers around a vector env, from the outside in."""
+    return [envs, *vector_wrappers_of(envs.env)] if isinstance(envs, VectorWrapper) else []
 
 
 class Conversion(Protocol):

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from agents.base import Observation
-from agents.learning.observations import Info
+from agents.learning.observations import Info, rows_of
 from gridcore import checks
 from gridcore.batch import CopyableLock
 from gridcore.jit import Array
@@ -42,13 +42,13 @@ class OneMemory:
         """Begin an episode. Returns what the agent knows."""
         batch = _as_batch(observation)
         self._memory.begin(_ONE, batch)
-        return _row(self._memory.recall(batch), 0)
+        return rows_of(self._memory.recall(batch), 0)
 
     def step(self, action: int, reward: float, observation: Observation) -> Observation:
         """Record a step. Returns what the agent knows."""
         batch = _as_batch(observation)
         self._memory.record(np.array([action]), np.array([reward]), batch)
-        return _row(self._memory.recall(batch), 0)
+        return rows_of(self._memory.recall(batch), 0)
 
 
 class Remembering(VectorWrapper):
@@ -82,7 +82,7 @@ class Remembering(VectorWrapper):
                 self._memory.record(actions, rewards, outcomes)
                 recalled = self._memory.recall(outcomes)
                 for i in np.flatnonzero(ended).tolist():
-                    info["final_obs"][i] = _row(recalled, i)
+                    info["final_obs"][i] = rows_of(recalled, i)
             else:
                 self._memory.record(actions, rewards, observations)
             self._memory.begin(ended if self._same_step else self._ended, observations)
@@ -104,11 +104,3 @@ def _as_batch(observation: Observation) -> Observation:
     if isinstance(observation, tuple):
         return tuple(map(_as_batch, observation))
     return np.asarray(observation)[None]
-
-
-def _row(batch: Observation, index: int) -> Observation:
-    if isinstance(batch, dict):
-        return {name: _row(part, index) for name, part in batch.items()}
-    if isinstance(batch, tuple):
-        return tuple(_row(part, index) for part in batch)
-    return batch[index]

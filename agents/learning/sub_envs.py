@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from agents.learning.wrapper_stack import WrapperStack
+from agents.learning.observations import vector_wrappers_of
 from gridcore.errors import InputError
 from gridcore.vector import GridVectorEnv
 from gridcore.wrappers import Env, wrappers_of
@@ -17,26 +17,28 @@ class SubEnvs:
     """`SyncVectorEnv` and `AsyncVectorEnv` hold an object for each env, which answers for itself.
 
     A vector wrapper, or any other vector env, is one object that answers for all the envs.
+    Only `SyncVectorEnv` can change some of its envs without the others.
     """
 
-    def __init__(self, stack: WrapperStack) -> None:
-        self._core, self._wrappers = stack.core, stack.wrappers
-        self._outermost = (*stack.wrappers, stack.core)[0]
+    def __init__(self, envs: VectorEnv) -> None:
+        self._outermost, self._core, self._wrappers = envs, envs.unwrapped, vector_wrappers_of(envs)
+        self._everyone = range(envs.num_envs)
 
     def has(self, name: str) -> bool:
         if (owner := self._shared_owner(name)) is not None:
             return hasattr(owner, name)
-        return all(self._ask(range(self._core.num_envs), "has_wrapper_attr", (name,), {}))
+        return all(self._ask(self._everyone, "has_wrapper_attr", (name,), {}))
 
     def get(self, name: str, indices: Sequence[int]) -> list[object]:
         self._require(name)
         if (owner := self._shared_owner(name)) is not None:
             return [getattr(owner, _SPACES.get(name, name))] * len(indices)
-        return self._ask(indices, "get_wrapper_attr", (name,), {})
+        values = self._ask(self._everyone, "get_wrapper_attr", (name,), {})
+        return [values[i] for i in indices]
 
     def set(self, name: str, value: object, indices: Sequence[int]) -> None:
         if (owner := self._shared_owner(name)) is not None:
-            self._require_all(owner, name, indices)
+            self._require_all(owner, indices)
             setattr(owner, _SPACES.get(name, name), value)
         else:
             self._ask(indices, "set_wrapper_attr", (name, value), {})
@@ -57,7 +59,7 @@ class SubEnvs:
         if (owner := self._shared_owner(name)) is None:
             return self._ask(indices, name, args, kwargs)
         if not isinstance(owner, GridVectorEnv):  # the methods of ours change nothing
-            self._require_all(owner, name, indices)
+            self._require_all(owner, indices)
         return [getattr(owner, name)(*args, **kwargs)] * len(indices)
 
     def are_wrapped(self, kind: type, indices: Sequence[int]) -> list[bool]:
@@ -91,11 +93,11 @@ class SubEnvs:
         if not self.has(name):
             raise AttributeError(f"{self._outermost} has no attribute {name!r}")
 
-    def _require_all(self, owner: VectorEnv, name: str, indices: Sequence[int]) -> None:
+    def _require_all(self, owner: VectorEnv, indices: Sequence[int]) -> None:
         if len(set(indices)) < owner.num_envs:
             raise InputError(
-                f"{name!r} belongs to one {type(owner).__name__} that all the envs share, "
-                "so leave out the indices"
+                f"this goes through one {type(owner).__name__} that all the envs share, so leave "
+                "out the indices; only the envs of a SyncVectorEnv can be changed one by one"
             )
 
     def _ask(
@@ -110,10 +112,6 @@ class SubEnvs:
         if isinstance(core, SyncVectorEnv):
             return [core.envs[i].get_wrapper_attr(name)(*args, **kwargs) for i in indices]
         assert isinstance(core, AsyncVectorEnv)
-        results = []
-        for i in indices:  # `core.call` sends the same message, but to every worker
-            core.parent_pipes[i].send(("_call", (name, args, kwargs)))
-            result, succeeded = core.parent_pipes[i].recv()
-            core._raise_if_errors([succeeded] + [True] * (core.num_envs - 1))
-            results.append(result)
-        return results
+        self._require_all(core, indices)
+        results = core.call(name, *args, **kwargs)
+        return [results[i] for i in indices]

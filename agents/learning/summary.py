@@ -1,6 +1,6 @@
 """The vector in which PPO with memory reads its map. A quarter turn of the room only permutes it.
 
-An unknown cell's *promise* stands for how likely it is to be inside the room. It is 1 within the
+An unknown cell's `inside` estimates the probability that it is inside the room. It is 1 within the
 bounding box of the visited cells, and falls beyond each side with every wall that is found there.
 
 Stored runs have weights for these entries, so none may move or change its meaning.
@@ -16,7 +16,7 @@ NEAR, FAR, BLOCK = 7, 5, 3  # the sides of the two views, and of a block in the 
 LONGEST_SPAN = 16  # the bounding box's height and width are one-hot up to this
 _SEARCHED = 1024  # routes are sought through this many of the nearest cells
 _DISCOUNT = 0.85  # a cell counts for this to the power of its distance
-_FIRST_PROMISE, _PER_WALL = 0.9, 0.4  # the promise beyond a side, and its factor for each wall
+_INSIDE_BEYOND, _PER_WALL = 0.9, 0.4  # `inside` beyond a side, and its factor for each wall
 _HALF_STALE = 50  # the steps after a visit at which a cell's staleness is a half
 
 # The entries for each move. The first six describe the cells whose shortest routes begin with it.
@@ -24,11 +24,11 @@ _HALF_STALE = 50  # the steps after a visit at which a cell's staleness is a hal
     TO_FRONTIER,  # the discount of the nearest frontier cell
     TO_INNER,  # the same for those inside the bounding box
     TO_NEAREST_INNER,  # 1 if no other move leads to a nearer one of those
-    TO_POCKET,  # the largest discounted promise, where neighbours with promise count against it
-    TO_PROMISE,  # the discounted sum of the frontier's promise
+    TO_POCKET,  # the largest discounted `inside` × (1 - the mean `inside` of its neighbours)
+    TO_INSIDE,  # the discounted sum of `inside` over the frontier
     TO_STALE,  # the discounted sum of the visited cells' staleness
     EXTENT,  # the distance to that side of the bounding box
-    BEYOND,  # the promise beyond that side
+    BEYOND,  # `inside` for the cells beyond that side
     LAST_MOVE,
     PER_DIRECTION,
 ) = range(10)
@@ -90,15 +90,15 @@ def summarise(
 ) -> None:
     """Write the summaries of the agents `which`. Their far views must lie inside their charts."""
     queue, places = np.empty(_SEARCHED + len(STEPS), _REACHED), np.zeros(charts.shape[1:], np.int64)
-    promise = np.empty(charts.shape[1]), np.empty(charts.shape[2])
+    inside = np.empty(charts.shape[1]), np.empty(charts.shape[2])
     for i in which:
         chart, row, column, summary = charts[i], positions[i, 0], positions[i, 1], summaries[i]
         for entry in range(SIZE):
             summary[entry] = 0
         reached = queue[: _search(chart, row, column, can_move, queue, places)]
-        _write_box(chart, reached, promise, summary)
-        _write_views(chart, row, column, promise, summary)
-        _write_routes(chart, visits[i], trips[i].steps, reached, promise, summary)
+        _write_box(chart, reached, inside, summary)
+        _write_views(chart, row, column, inside, summary)
+        _write_routes(chart, visits[i], trips[i].steps, reached, inside, summary)
         _write_trip(trips[i], summary)
 
 
@@ -130,15 +130,15 @@ def _search(
 
 
 @lean_kernel
-def _write_box(chart: Array, reached: Array, promise: tuple[Array, Array], summary: Array) -> None:
-    """Describe the bounding box, and set `promise`: a factor for each row, and for each column."""
+def _write_box(chart: Array, reached: Array, inside: tuple[Array, Array], summary: Array) -> None:
+    """Describe the bounding box, and set `inside`: a factor for each row, and for each column."""
     top = bottom = row = reached[0].row
     left = right = column = reached[0].column
     for cell in reached:
         if chart[cell.row, cell.column] == VISITED:
             top, bottom = min(top, cell.row), max(bottom, cell.row)
             left, right = min(left, cell.column), max(right, cell.column)
-    above = below = before = after = _FIRST_PROMISE
+    above = below = before = after = _INSIDE_BEYOND
     for c in range(left, right + 1):
         above *= _PER_WALL if chart[top - 1, c] == WALL else 1.0
         below *= _PER_WALL if chart[bottom + 1, c] == WALL else 1.0
@@ -146,9 +146,9 @@ def _write_box(chart: Array, reached: Array, promise: tuple[Array, Array], summa
         before *= _PER_WALL if chart[r, left - 1] == WALL else 1.0
         after *= _PER_WALL if chart[r, right + 1] == WALL else 1.0
     for r in range(chart.shape[0]):
-        promise[0][r] = above if r < top else below if r > bottom else 1.0
+        inside[0][r] = above if r < top else below if r > bottom else 1.0
     for c in range(chart.shape[1]):
-        promise[1][c] = before if c < left else after if c > right else 1.0
+        inside[1][c] = before if c < left else after if c > right else 1.0
     sides = (
         (row - top, above),
         (right - column, after),
@@ -163,20 +163,20 @@ def _write_box(chart: Array, reached: Array, promise: tuple[Array, Array], summa
 
 
 @lean_kernel
-def _promise_at(chart: Array, promise: tuple[Array, Array], row: int, column: int) -> float:
+def _inside_at(chart: Array, inside: tuple[Array, Array], row: int, column: int) -> float:
     r, c = np.uint32(row), np.uint32(column)
-    return ((chart[r, c] == UNKNOWN) | (chart[r, c] == FRONTIER)) * promise[0][r] * promise[1][c]
+    return ((chart[r, c] == UNKNOWN) | (chart[r, c] == FRONTIER)) * inside[0][r] * inside[1][c]
 
 
 @lean_kernel
 def _write_views(
-    chart: Array, row: int, column: int, promise: tuple[Array, Array], summary: Array
+    chart: Array, row: int, column: int, inside: tuple[Array, Array], summary: Array
 ) -> None:
-    """Each near cell's promise, and whether it is a wall; and each far block's mean promise."""
+    """Write `inside` for each near cell and whether it is a wall, and each far block's mean."""
     for r in range(NEAR):
         for c in range(NEAR):
             y, x = row + r - NEAR // 2, column + c - NEAR // 2
-            summary[r * NEAR + c] = _promise_at(chart, promise, y, x)
+            summary[r * NEAR + c] = _inside_at(chart, inside, y, x)
             summary[(NEAR + r) * NEAR + c] = chart[y, x] == WALL
     top, left = row - FAR * BLOCK // 2, column - FAR * BLOCK // 2
     for r in range(FAR):
@@ -184,9 +184,7 @@ def _write_views(
             total = 0.0
             for dr in range(BLOCK):
                 for dc in range(BLOCK):
-                    total += _promise_at(
-                        chart, promise, top + r * BLOCK + dr, left + c * BLOCK + dc
-                    )
+                    total += _inside_at(chart, inside, top + r * BLOCK + dr, left + c * BLOCK + dc)
             summary[FAR_VIEW + r * FAR + c] = total / BLOCK**2
 
 
@@ -196,7 +194,7 @@ def _write_routes(
     visits: Array,
     steps: int,
     reached: Array,
-    promise: tuple[Array, Array],
+    inside: tuple[Array, Array],
     summary: Array,
 ) -> None:
     """Say what each move leads to. The divisors keep the entries near the range from 0 to 1."""
@@ -211,9 +209,9 @@ def _write_routes(
                 at = DIRECTED + direction * PER_DIRECTION
                 summary[at + TO_STALE] += stale * (cell.moves >> direction & 1)
             continue
-        own, enclosed = _promise_at(chart, promise, cell.row, cell.column), 1.0
+        own, enclosed = _inside_at(chart, inside, cell.row, cell.column), 1.0
         for dr, dc in STEPS:
-            enclosed -= _promise_at(chart, promise, cell.row + dr, cell.column + dc) / len(STEPS)
+            enclosed -= _inside_at(chart, inside, cell.row + dr, cell.column + dc) / len(STEPS)
         if own == 1:
             inner, nearest_inner = inner + 1, nearest_inner or distance
         for direction in range(len(STEPS)):
@@ -221,7 +219,7 @@ def _write_routes(
                 entries = summary[DIRECTED + direction * PER_DIRECTION :]
                 entries[TO_FRONTIER] = max(entries[TO_FRONTIER], discount)
                 entries[TO_POCKET] = max(entries[TO_POCKET], discount * own * enclosed)
-                entries[TO_PROMISE] += discount * own / 4
+                entries[TO_INSIDE] += discount * own / 4
                 if own == 1:
                     entries[TO_INNER] = max(entries[TO_INNER], discount)
                     if distance == nearest_inner:

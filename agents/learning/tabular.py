@@ -13,7 +13,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
 from agents.learning.learner import State, TrainingTask, stored_array
-from agents.learning.numbering import Numbering
+from agents.learning.numbering import Numbering, own_numbers
 from agents.learning.observations import ForLearning, warn_of_parts_left_out
 from agents.learning.policies import PolicyAgent, epsilon_greedy
 from agents.learning.settings import TableSettings
@@ -58,6 +58,14 @@ def td_update(
         q[s, a] += alpha * (steps.rewards[i] + gamma * future - q[s, a])
 
 
+def _stored_table(state: State, env: Env, shape: tuple[int, ...]) -> Array:
+    """The stored table. One with a row for each free cell also serves where walls have rows."""
+    numbers = own_numbers(env.unwrapped, env.observation_space)
+    if numbers is None or shape[0] != numbers.size or np.shape(state.get("q", ())) == shape:
+        return stored_array(state, "q", shape)
+    return stored_array(state, "q", (int(numbers.max()) + 1, shape[1]))[numbers.ravel()]
+
+
 class TabularLearner(ABC):
     """One-step temporal-difference control. A subclass says what its target policy is."""
 
@@ -83,13 +91,13 @@ class TabularLearner(ABC):
         return {"q": self.q.copy()}
 
     def restore(self, state: State, steps: int) -> None:
-        self.q[:] = stored_array(state, "q", self.q.shape)
+        self.q[:] = _stored_table(state, self.task.env, self.q.shape)
         self._begin(steps)
 
     @classmethod
     def agent(cls, env: Env, settings: TableSettings, state: State) -> PolicyAgent:
         numbering = Numbering.of(env)
-        q = stored_array(state, "q", (numbering.count, spaces.flatdim(env.action_space)))
+        q = _stored_table(state, env, (numbering.count, spaces.flatdim(env.action_space)))
         epsilon = settings.epsilon if settings.samples else 0.0
         return PolicyAgent.for_env(
             env, policy=lambda observation: epsilon_greedy(q[numbering.one(observation)], epsilon)

@@ -12,6 +12,7 @@ from agents import ModelBasedAgent, Unsuitable, run_episode
 from agents.learning import Memory, StateNumber, VectorMemory, VectorStateNumber
 from agents.learning.numbering import Numbering
 from agents.learning.registry import LEARNERS
+from agents.learning.tabular import QLearning
 from agents.planning import evaluate_policy
 from agents.rational import expected_score
 from peas import compare
@@ -75,6 +76,28 @@ def test_vector_wrappers_match_single_ones(mode, single, vector, name, arguments
             )
 
 
+def mirror(seen):
+    row, column = seen["position"]
+    return {"position": np.array([row, 3 - column])}
+
+
+def test_a_position_in_a_wall_is_an_error_and_not_the_last_state():
+    class Mirrored(gym.Wrapper):
+        def reset(self, **arguments):
+            return mirror(self.env.reset(**arguments)[0]), {}
+
+    with pytest.raises(ValueError, match="in a wall"):
+        StateNumber(Mirrored(gym.make("KuiMaze-v0"))).reset(options={"start": (1, 2)})
+
+
+def test_a_table_by_state_plays_the_same_under_a_wrapper_that_keeps_positions():
+    env = gym.wrappers.TransformObservation(gym.make("KuiMaze-v0"), dict, None)
+    best = np.arange(11) % 4
+    agent = QLearning.agent(env, QLearning.Settings(), {"q": np.eye(4)[best]})
+    cells = env.unwrapped.maze.positions
+    assert [np.argmax(agent.chances({"position": cell})) for cell in cells] == best.tolist()
+
+
 def test_state_numbers_follow_get_states():
     env = StateNumber(gym.make("KuiMaze-v0"))
     cells = env.unwrapped.get_states()
@@ -83,13 +106,11 @@ def test_state_numbers_follow_get_states():
 
 @pytest.mark.parametrize("vector", [False, True])
 @pytest.mark.parametrize(("mirrored", "count"), [(False, 11), (True, 12)])
-def test_state_numbers_hold_under_a_wrapper_only_if_it_keeps_positions(vector, mirrored, count):
+def test_walls_get_numbers_under_a_wrapper_that_may_change_positions(vector, mirrored, count):
     def make():
-        def change(seen):
-            row, column = seen["position"]
-            return {"position": np.array([row, 3 - column if mirrored else column])}
-
-        return gym.wrappers.TransformObservation(gym.make("KuiMaze-v0"), change, None)
+        env = gym.make("KuiMaze-v0", sensors=["position", "walls"])
+        env = gym.wrappers.FilterObservation(env, ["position"])
+        return gym.wrappers.TransformObservation(env, mirror, None) if mirrored else env
 
     env = VectorStateNumber(gym.vector.SyncVectorEnv([make])) if vector else StateNumber(make())
     cells = make().unwrapped.get_states()
