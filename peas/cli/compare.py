@@ -65,8 +65,7 @@ def exit_if_failed(rows: list[Row], failures: dict[str, BaseException]) -> None:
 
 def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
     best = max(rows, key=lambda row: row["mean"])
-    # An agent that is told its rewards may have a higher bound than the sensors alone allow.
-    first = min(rows, key=lambda row: row["attainable"]["high"] if "attainable" in row else 0)
+    first = next((row for row in rows if "attainable" in row), rows[0])
     same_starts = len({row.get("optimum") for row in rows}) == 1
     digits = output.digits_for([first.get("optimum", 0.0), best["mean"]])
     episodes = counted(first["episodes"], "episode")
@@ -77,8 +76,8 @@ def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
     elif "attainable" in first:
         print(describe_attainable(first, digits))
         for row in rows:
-            if row["attainable"]["high"] != first["attainable"]["high"]:
-                print(f"The agent {row['agent']} is told its rewards, so its bound is the optimum.")
+            if "attainable" not in row:
+                print(f"The agent {row['agent']} is also told its rewards, so it may do better.")
         print()
     if _width(rows, scores | behaviour) <= shutil.get_terminal_size(PAGE).columns:
         _print_columns(rows, scores | behaviour)
@@ -111,8 +110,10 @@ def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
 def _score_columns(rows: list[Row], best: Row, digits: int) -> Columns:
     columns: Columns = {"agent": lambda row: row["agent"]}
     columns["score"] = lambda row: plus_minus(row["mean"], row["ci95"], digits)
-    if is_limited := _sensors_matter(best):
-        columns["regret\n(these sensors)"] = lambda row: _span(row["attainable_regret"], digits)
+    if is_limited := any(map(_sensors_matter, rows)):
+        columns["regret\n(these sensors)"] = lambda row: (
+            _span(row["attainable_regret"], digits) if "attainable" in row else ""
+        )
     if "regret" in best:
         title = "regret at most" if best["optimum_kind"] == BOUND else "regret"
         title += "\n(seeing all)" * is_limited

@@ -1,7 +1,6 @@
 """Agents on the same seeded episodes, beside the optimum."""
 
 import contextlib
-import dataclasses
 import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -173,17 +172,14 @@ class _Standards:
         if best is None:
             return facts
         bounds, proven = np.array([one.bound for one in best]), self._proven(tuple(best))
+        lost = interval(bounds - scores)  # where the optimum is a bound, so is the regret
+        facts = facts | {"regret": lost["mean"], "regret_ci95": lost["ci95"]}
+        if is_told_rewards and not proven.with_rewards:
+            return facts
         if proven.low is None or not np.array_equal(proven.low, proven.high):
             self._play_cheap_agents()
-        if is_told_rewards and not proven.with_rewards:
-            proven = dataclasses.replace(proven, high=bounds)
-        lost, ends = interval(bounds - scores), bracket(proven, self._played)
-        return facts | {
-            "regret": lost["mean"],  # where the optimum is a bound, so is the regret
-            "regret_ci95": lost["ci95"],
-            "attainable": ends.facts(),
-            "attainable_regret": ends.regret(scores),
-        }
+        ends = bracket(proven, self._played)
+        return facts | {"attainable": ends.facts(), "attainable_regret": ends.regret(scores)}
 
     def _play_cheap_agents(self) -> None:
         """Add their scores to those of the built-in agents, among which `low` is found."""

@@ -39,7 +39,7 @@ class Attainable:
             better in the comparison, the best such score takes its place.
         low_agent: the name of the built-in agent that earns `low`.
         with_rewards: whether `high` also holds for an agent that is told its rewards, which can
-            reveal what the sensors do not. If not, the optimum is that agent's bound.
+            reveal what the sensors do not. If not, that agent's row has no `attainable`.
     """
 
     high: float | Array

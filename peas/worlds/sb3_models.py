@@ -32,6 +32,7 @@ _LIKE_A_SINGLE_ENV = (
     vector.NormalizeReward,
     vector.RecordEpisodeStatistics,
 )
+_FEW = 100  # statistics of fewer observations than this are not those of a training run
 _AS_IT_IS = "If the env already gives observations as the model saw them, pass model.policy"
 
 
@@ -127,14 +128,18 @@ def require_statistics(model: BaseAlgorithm) -> None:
     training under `VecNormalize`. An off-policy model has one in either case, so only the env that
     it is loaded with can tell.
     """
-    if model.get_vec_normalize_env() is not None or model._last_original_obs is None:
+    load = f"{type(model).__name__}.load"
+    advice = f"load it by {load}(path, env=VecNormalize.load(statistics_path, envs))"
+    if (normalising := model.get_vec_normalize_env()) is not None:
+        if normalising.norm_obs and _samples_in(normalising) < min(model.num_timesteps, _FEW):
+            raise Unsuitable(f"its VecNormalize is new, and lacks the statistics; {advice}")
+        return
+    if model._last_original_obs is None:
         return
     if (last := model._last_obs) is not None:
         arrays = last.values() if isinstance(last, dict) else [last]
         if not any((array % 1).any() for array in arrays):  # normalising leaves fractions
             return
-    load = f"{type(model).__name__}.load"
-    advice = f"load it by {load}(path, env=VecNormalize.load(statistics_path, envs))"
     if not isinstance(model, OffPolicyAlgorithm):
         raise Unsuitable(
             f"it was trained under VecNormalize, and lacks the statistics; {advice}. {_AS_IT_IS}"
@@ -144,3 +149,8 @@ def require_statistics(model: BaseAlgorithm) -> None:
             f"its file does not say whether it was trained under VecNormalize; if so, {advice}, "
             f"and if not, by {load}(path, env=env)"
         )
+
+
+def _samples_in(wrapper: sb3.VecNormalize) -> float:
+    parts = wrapper.obs_rms.values() if isinstance(wrapper.obs_rms, dict) else [wrapper.obs_rms]
+    return min((part.count for part in parts), default=_FEW)

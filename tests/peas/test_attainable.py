@@ -54,13 +54,13 @@ class Listener(RewardedAgent):
         return 0 if not self.rewards else 1 if self.rewards[0] < -0.045 else 3
 
 
-def test_an_agent_that_is_told_its_rewards_gets_a_bound_that_holds_for_it():
+def test_an_agent_that_is_told_its_rewards_gets_no_bound_that_it_can_beat():
     line = {"map": "D.G#G.D\n", "start": [(0, 1), (0, 5)], "action_probs": {"forward": 1}}
     line |= {"sensors": "wall_count", "max_steps": 3}
     env = gym.make("KuiMaze-v0", cell_rewards={(0, 1): -0.05}, **line)
     blind, told = peas.compare(env, ["point-based", Listener], 40)
     assert blind["attainable"]["high"] < 0 and min(told["returns"]) + 1e-9 >= 0.9
-    assert told["mean"] < told["attainable"]["high"] == pytest.approx(told["optimum"])
+    assert "attainable" not in told and told["mean"] < told["optimum"]
 
 
 @pytest.mark.parametrize("env_id", peas.SUITE)

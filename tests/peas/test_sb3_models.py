@@ -131,7 +131,7 @@ def test_a_saved_model_needs_its_statistics_also_on_the_command_line(peas):
     model = PPO("MlpPolicy", VecNormalize(two_envs()), **TINY).learn(16)
     model.save("model")
     model.env.save("statistics.pkl")
-    for env in (None, Slides()):
+    for env in (None, Slides(), VecNormalize(two_envs(), training=False)):
         with pytest.raises(Unsuitable, match=r"PPO.load\(path, env=VecNormalize.load"):
             product.compare(Slides(), [PPO.load("model", env=env)])
     loaded = PPO.load("model", env=VecNormalize.load("statistics.pkl", two_envs()))
