@@ -1,4 +1,4 @@
-"""The Bellman equations, which all the planners share."""
+"""The Bellman equations, which all the planners share, and what they allow for rounding."""
 
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,9 @@ from gridcore.jit import Array, kernel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+EPSILON = 2.0**-52  # the gap between 1 and the next float
+SLACK = 1 + 1e-12  # a factor that covers the rounding of a difference and a sum
 
 
 def q_values(mdp: TabularMDP, values: Array, gamma: float) -> Array:

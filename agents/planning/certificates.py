@@ -3,10 +3,9 @@
 import numpy as np
 
 from agents.planning.answers import checked_policy, checked_values
-from agents.planning.bellman import available_actions
+from agents.planning.bellman import SLACK, available_actions
 from agents.planning.evaluation import policy_chain_mdp
 from agents.planning.graph import Graph
-from agents.planning.rounding import SLACK
 from agents.planning.solver import Solution, discount_of, run_method
 from gridcore import TabularMDP, checks
 from gridcore.errors import InputError

@@ -7,11 +7,9 @@ import numpy as np
 
 from agents.planning import basic_methods
 from agents.planning.auto.choice import auto
-from agents.planning.bellman import available_actions, q_values
+from agents.planning.bellman import EPSILON, available_actions, q_values
 from agents.planning.graph import Graph
-from agents.planning.modified_policy_iteration import modified_policy_iteration
 from agents.planning.proofs.prover import Proof, Prover
-from agents.planning.rounding import EPSILON
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP, checks
 from gridcore.jit import Array, lean_kernel
@@ -21,7 +19,7 @@ METHODS: dict[str, _Method] = {
     "auto": auto,
     "value-iteration": basic_methods.value_iteration,
     "policy-iteration": basic_methods.policy_iteration,
-    "modified-policy-iteration": modified_policy_iteration,
+    "modified-policy-iteration": basic_methods.modified_policy_iteration,
     "linear-programming": basic_methods.linear_programming,
 }
 """The methods of `solve` that find every state's value, by name."""
@@ -32,6 +30,8 @@ SHORT_NAMES = {
     "mpi": "modified-policy-iteration",
     "lp": "linear-programming",
 }
+
+MOST_STALLS = 20  # iterations that change the values by no more than rounding, before giving up
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class _Run:
                     break
                 threshold = min(threshold, change * np.clip(tol / proof.error_bound, 0.01, 0.5))
             stalls += not is_lazy and change <= 8 * EPSILON * scale  # only rounding is left
-            if stalls > 20 or self.iterations == limit:
+            if stalls > MOST_STALLS or self.iterations == limit:
                 break
         if proof is not None and proof.error_bound <= tol:
             return proof

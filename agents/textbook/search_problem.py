@@ -10,8 +10,8 @@ from gridcore import TabularMDP
 from gridcore.errors import InputError
 from gridcore.models.overrides import unwrapped
 
-Outcome: TypeAlias = tuple[float, int, float, bool]  # probability, next state, reward, done
-Table: TypeAlias = Mapping[int, Mapping[int, Sequence[Outcome]]]  # or lists in place of dicts
+Transition: TypeAlias = tuple[float, int, float, bool]  # probability, next state, reward, done
+Table: TypeAlias = Mapping[int, Mapping[int, Sequence[Transition]]]  # or lists in place of dicts
 
 
 @runtime_checkable
@@ -85,7 +85,7 @@ class ToyTextSearch:
         return self._moves[state][action]
 
 
-def outcomes_in(table: Table) -> Iterator[tuple[int, int, Outcome]]:
+def outcomes_in(table: Table) -> Iterator[tuple[int, int, Transition]]:
     """Each state and action of a toy-text table, with each of its possible outcomes."""
     for state in range(len(table)):
         row = table[state]

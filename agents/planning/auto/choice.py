@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.planning.auto.gauss_seidel import gauss_seidel
+from agents.planning.auto.gauss_seidel import SHALLOW, gauss_seidel
 from agents.planning.auto.inexact_policy_iteration import inexact_policy_iteration
 from agents.planning.basic_methods import Estimates
 from agents.planning.graph import Graph
@@ -11,6 +11,10 @@ from gridcore import TabularMDP
 from gridcore.jit import Array, kernel
 
 SAMPLE = 1024  # the number of states, or of transitions, that show what a model is like
+# On a map an action has few outcomes, and probabilities and rewards take few distinct values.
+MOST_OUTCOMES_PER_STATE, MOST_DISTINCT = 32, 16
+# A grid takes about 20 steps to reach `SAMPLE` states, and a random graph takes 2 or 3.
+LEAST_LOCAL_DEPTH = 8
 
 
 def auto(graph: Graph, gamma: float, tol: float, guess: Array | None = None) -> Estimates:
@@ -20,7 +24,7 @@ def auto(graph: Graph, gamma: float, tol: float, guess: Array | None = None) -> 
         return
     if _is_like_a_map(graph.mdp):
         maze = graph if graph.can_end else _with_absorbing_states_ended(graph, gamma)
-        if maze.can_end and len(maze.by_distance) > maze.mdp.n_states / 2 and maze.depth >= 16:
+        if maze.can_end and len(maze.by_distance) > maze.mdp.n_states / 2 and maze.depth >= SHALLOW:
             for estimate, backups in gauss_seidel(maze, gamma, tol, guess):
                 if maze is graph or not isinstance(estimate, np.ndarray):
                     yield estimate, backups
@@ -61,12 +65,12 @@ def _is_like_a_map(mdp: TabularMDP) -> bool:
 
     It looks at a sample only, so that the test takes little time on other models.
     """
-    if mdp.n_states < SAMPLE or len(mdp.successors) > 32 * mdp.n_states:
+    if mdp.n_states < SAMPLE or len(mdp.successors) > MOST_OUTCOMES_PER_STATE * mdp.n_states:
         return False
     for numbers in (mdp.probabilities, mdp.rewards.reshape(-1)):
-        if len(np.unique(numbers[:: len(numbers) // SAMPLE | 1])) > 16:
+        if len(np.unique(numbers[:: len(numbers) // SAMPLE | 1])) > MOST_DISTINCT:
             return False
-    return _depth_of_neighbourhood(*mdp.arrays) >= 8
+    return _depth_of_neighbourhood(*mdp.arrays) >= LEAST_LOCAL_DEPTH
 
 
 @kernel

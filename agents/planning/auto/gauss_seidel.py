@@ -18,9 +18,13 @@ import numpy as np
 
 from agents.planning.auto.packing import LATER, REWARD, SELF_LOOP, PackedMDP, pack
 from agents.planning.auto.shortest_paths import policy_sweeps
-from agents.planning.basic_methods import Estimates, LazyValues, policy_iteration
+from agents.planning.basic_methods import (
+    Estimates,
+    LazyValues,
+    modified_policy_iteration,
+    policy_iteration,
+)
 from agents.planning.graph import Graph
-from agents.planning.modified_policy_iteration import modified_policy_iteration
 from agents.planning.proofs.error_bounds import negligible_change
 from gridcore.jit import Array, lean_kernel
 
@@ -28,6 +32,7 @@ STAGES = ((0.6, 400), (0.5, 800), (0.0, 2000))  # (relaxation factor, most sweep
 NARROW_STAGES = ((0.6, 150),)
 DEEP_STAGES = ((0.6, 40),)
 DEEP = 15_000  # without a discount, sweeps grow with the distance to the end, and this is too far
+SHALLOW = 16  # with fewer steps to the end, sweeping outwards from it gains little
 NARROW = 10  # an MDP is narrow if it averages fewer states at each distance from the end
 
 
@@ -77,7 +82,7 @@ def _packed_if_regular(graph: Graph, order: Array) -> PackedMDP | None:
     if graph.acyclic_order is not None:
         return None
     packed = pack(mdp, order, widest=max(4, 3 * len(mdp.successors) // mdp.rewards.size))
-    is_wide_and_deep = 16 <= graph.depth <= mdp.n_states / NARROW
+    is_wide_and_deep = SHALLOW <= graph.depth <= mdp.n_states / NARROW
     if packed is None or (not is_wide_and_deep and len(packed.stencils) > mdp.n_states / 4):
         return None
     return packed

@@ -14,15 +14,25 @@ import numpy as np
 
 from agents.planning.auto.action_elimination import back_up, greedy_for_zero, largest_rise
 from agents.planning.basic_methods import Estimates, LazyValues, ProvenValues
+from agents.planning.bellman import EPSILON
 from agents.planning.graph import Graph
-from agents.planning.linear_algebra.iterative import LinearSolver
+from agents.planning.linear_algebra.iterative import JACOBI, KRYLOV, PRECONDITIONED, LinearSolver
 from agents.planning.linear_algebra.sparse_rows import Rows, discounted_chain, update_chain
 from agents.planning.proofs.discounted_bounds import bound_residuals, shaped_rewards
-from agents.planning.rounding import EPSILON
 from gridcore.jit import Array
 from gridcore.models.mdp_checks import ROW_SUM_TOLERANCE
 
 MOST_PRODUCTS = 300  # in one evaluation
+MOST_FAILURES = 10  # evaluations in a row that do not even halve the residual
+MOST_STALLS = 2  # iterations that make no progress, once rounding can explain the residual
+# The iteration after which backups are made in place. The more elaborate the linear solver has had
+# to become, the more slowly the chains mix, and the sooner sweeps repay their cost.
+IN_PLACE_AFTER = {JACOBI: 8, KRYLOV: 3, PRECONDITIONED: 1}
+# With more actions than this, a backup costs so many products that closer evaluation is cheaper.
+MANY_ACTIONS = 16
+# The order outwards from the best states costs a search, so only a run this long looks for it.
+REORDER_AT = 12
+SHALLOW = 40  # if every state is within this many steps of the best ones, any order will do
 
 
 def inexact_policy_iteration(
@@ -42,6 +52,27 @@ def inexact_policy_iteration(
             if proven.error_bound <= tol or is_refining:
                 yield proven, planner.n_states
                 return
+
+
+def _forcing_term(share_switched: float, n_actions: int, scale: float) -> float:
+    """The share of the Bellman residual that an evaluation may leave.
+
+    The fewer states have switched action, the likelier the policy is to last, and the closer an
+    evaluation it deserves. One that has not changed at all is evaluated in full.
+    """
+    if share_switched == 0:
+        return 0.0
+    forcing = scale * min(0.1, share_switched**0.5 + 0.03)
+    return forcing * 0.1 if n_actions > MANY_ACTIONS else forcing
+
+
+def _sweeps_to_make(iteration: int, products: int, n_actions: int) -> int:
+    """The longer the policy goes on changing, the more of the time goes to sweeps.
+
+    By iteration 24 they get as much as the last evaluation took, and in the end twice as much. A
+    sweep costs one product for each action, and setting up an evaluation is counted as 8.
+    """
+    return max(1, int(min(iteration / 24, 2) * (products + 8) / n_actions))
 
 
 class _Chain(NamedTuple):
@@ -84,7 +115,8 @@ class _Planner:
         self.previous = np.zeros(self.n_states)
         self.scale = 0.0
         n_outcomes = len(self.transitions.columns)
-        is_cheap = n_outcomes < 4 * self.rewards.size and self.rewards.shape[1] < 16
+        # Backups of few actions with few outcomes cost less than the bookkeeping of elimination.
+        is_cheap = n_outcomes < 4 * self.rewards.size and self.rewards.shape[1] < MANY_ACTIONS
         self.drift = math.inf if is_cheap else 0.0
         available = self.graph.mdp.available
         self.ceilings = (
@@ -114,12 +146,12 @@ class _Planner:
             self._track_drift()
             return 0.0
         n, solver, lazy = self.n_states, self.solver, LazyValues(self.estimate)
-        sweep_cost = self.rewards.shape[1]  # in products with one policy's matrix
+        n_actions = self.rewards.shape[1]
         forcing_scale, least, stalls, n_sweeps, iteration = 1.0, math.inf, 0, 1, 0
-        failures = 0  # evaluations in a row that did not even halve the residual
+        failures = 0
         pause, resume_at = 2, 0  # of sweeps in place, in iterations
         earlier_residual = math.inf
-        while failures < 10:
+        while failures < MOST_FAILURES:
             iteration += 1
             enough = max(self.target_residual, self.noise * self.scale)
             low, high, switches = self._back_up(enough, n_sweeps)
@@ -128,14 +160,12 @@ class _Planner:
             # Within reach of rounding, a residual that has stopped falling will not fall again.
             stalls += least <= residual <= self.rounding * self.scale
             least = min(least, residual)
-            if residual <= enough or stalls > 2 or not residual + self.scale < math.inf:
+            if residual <= enough or stalls > MOST_STALLS or not residual + self.scale < math.inf:
                 self.values[:-1] += middle / (1 - self.gamma)
                 self._track_drift()
                 return residual if self.scale < math.inf else math.inf
 
-            forcing = forcing_scale * min(0.1, (switches / n) ** 0.5 + 0.03) if switches else 0.0
-            if sweep_cost > 16:
-                forcing *= 0.1
+            forcing = _forcing_term(switches / n, n_actions, forcing_scale)
             chain, can_end = self._policy_chain()
             target, before = max(enough / 2, forcing * residual), solver.products
             left = solver.solve(
@@ -151,13 +181,12 @@ class _Planner:
             # that evaluation has nothing to do, and draw the policy to the states just swept.
             if self.in_place and rise == 0 and residual > earlier_residual / 2:
                 pause, resume_at = 2 * pause, iteration + 2 * pause
-            self.in_place = iteration >= max((8, 3, 1)[solver.method], resume_at)
+            self.in_place = iteration >= max(IN_PLACE_AFTER[solver.method], resume_at)
             earlier_residual = residual
             n_sweeps = 1
             if self.in_place and (switches or left > target):
-                # The longer the policy goes on changing, the more of the time goes to sweeps.
-                n_sweeps = max(1, int(min(iteration / 24, 2) * (products + 8) / sweep_cost))
-                if iteration == 12 and sweep_cost <= 16:
+                n_sweeps = _sweeps_to_make(iteration, products, n_actions)
+                if iteration == REORDER_AT and n_actions <= MANY_ACTIONS:
                     self._add_order_from_best_states()
         return math.inf
 
@@ -202,7 +231,7 @@ class _Planner:
         values = self.values[:-1]
         best = np.flatnonzero(values == values.max())
         distances, order = self.graph.distances(self.graph.every_action, best)
-        if distances[order[-1]] < 40:  # then any order will do, and the states' own suits the cache
+        if distances[order[-1]] < SHALLOW:  # the states' own order suits the cache
             return
         order = order[1:]
         is_left = np.ones(self.n_states, bool)

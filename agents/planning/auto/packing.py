@@ -13,12 +13,14 @@ import numpy as np
 
 from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore import TabularMDP
-from gridcore.jit import Array, kernel
+from gridcore.jit import Array, kernel, lean_kernel
 
 # The last three entries of an action's stencil, after the probability of each listed successor:
 # that of a self-loop, that of a successor that comes later in the sweep, and the reward.
 SELF_LOOP, LATER, REWARD = -3, -2, -1
 _LARGEST_STENCIL = 256  # actions × successors
+_HASH_BITS = 14  # far more buckets than a maze has stencils
+_MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=2 * _LARGEST_STENCIL, dtype=np.uint64)
 
 
 @dataclass(frozen=True)
@@ -70,43 +72,21 @@ def _find_stencils(
     (n_states, n_actions), width = rewards.shape, targets.shape[1]
     size = n_actions * (width + 3)
     stencils, n_stencils = np.empty(256 * size), 0
-    by_hash = np.full(1 << 14, -1, np.int32)  # a collision only duplicates a stencil
+    by_hash = np.full(1 << _HASH_BITS, -1, np.int32)  # a collision only duplicates a stencil
     stencil, listed = np.empty(size), np.empty(width + 1, np.uint32)
     bits = stencil.view(np.uint64)
     slot_of = np.zeros(n_states, np.uint8)
     for state in range(n_states):
-        own, used = position[state], 0
-        stencil[:] = 0.0
-        for action in range(n_actions):
-            base, later = np.uint64(action * (width + 3)), 0.0
-            for k in outcomes_of(offsets, state * n_actions + action):
-                after = np.uint32(successors[k])
-                if after == n_states:
-                    continue
-                target, slot = position[after], np.uint64(slot_of[after])
-                if after == state:
-                    slot = np.uint64(width)
-                elif slot >= used or listed[slot] != target:
-                    if used == width:
-                        return np.empty((0, 0, 0))
-                    slot, slot_of[after], listed[used] = np.uint64(used), used, target
-                    used += 1
-                stencil[base + slot] += probabilities[k]
-                later += probabilities[k] * (target > own)
-            stencil[base + np.uint64(width + 1)] = later
-            stencil[base + np.uint64(width + 2)] = rewards[state, action]
+        own = position[state]
+        used = _fill_stencil(
+            offsets, successors, probabilities, rewards, position, state, stencil, listed, slot_of
+        )
+        if used > width:
+            return np.empty((0, 0, 0))
         for k in range(width):
             targets[own, k] = listed[k] if k < used else own
-
-        digest = np.uint64(0)
-        for k in range(size):
-            digest += (bits[k] ^ (bits[k] >> np.uint64(32))) * _MULTIPLIERS[k]
-        key = digest >> np.uint64(50)
-        differences = by_hash[key] < 0
-        if not differences:
-            for k in range(size):
-                differences |= stencils[np.uint64(by_hash[key] * size + k)] != stencil[k]
-        if differences:
+        key = _hash(bits)
+        if by_hash[key] < 0 or _differs(stencil, stencils, by_hash[key] * size):
             if (n_stencils + 1) * size > len(stencils):
                 stencils = np.concatenate((stencils, np.empty_like(stencils)))
             for k in range(size):
@@ -117,8 +97,59 @@ def _find_stencils(
     return stencils[: n_stencils * size].reshape(n_stencils, n_actions, width + 3)
 
 
-# A stencil's hash is a random linear combination of its entries (multiply-shift hashing).
-_MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=2 * _LARGEST_STENCIL, dtype=np.uint64)
+@lean_kernel
+def _fill_stencil(
+    offsets: Array,
+    successors: Array,
+    probabilities: Array,
+    rewards: Array,
+    position: Array,
+    state: int,
+    stencil: Array,
+    listed: Array,
+    slot_of: Array,
+) -> int:
+    """Fill in a state's `stencil`, and count its `listed` successors, up to one too many."""
+    (n_states, n_actions), width = rewards.shape, len(listed) - 1
+    own, used = position[state], 0
+    for k in range(len(stencil)):
+        stencil[k] = 0.0
+    for action in range(n_actions):
+        base, later = np.uint64(action * (width + 3)), 0.0
+        for k in outcomes_of(offsets, state * n_actions + action):
+            after = np.uint32(successors[k])
+            if after == n_states:
+                continue
+            target, slot = position[after], np.uint64(slot_of[after])
+            if after == state:
+                slot = np.uint64(width)
+            elif slot >= used or listed[slot] != target:
+                if used == width:
+                    return width + 1
+                slot, slot_of[after], listed[used] = np.uint64(used), used, target
+                used += 1
+            stencil[base + slot] += probabilities[k]
+            later += probabilities[k] * (target > own)
+        stencil[base + np.uint64(width + 1)] = later
+        stencil[base + np.uint64(width + 2)] = rewards[state, action]
+    return used
+
+
+@lean_kernel
+def _hash(bits: Array) -> np.uint64:
+    """A random linear combination of a stencil's entries (multiply-shift hashing)."""
+    digest = np.uint64(0)
+    for k in range(len(bits)):
+        digest += (bits[k] ^ (bits[k] >> np.uint64(32))) * _MULTIPLIERS[k]
+    return digest >> np.uint64(64 - _HASH_BITS)
+
+
+@lean_kernel
+def _differs(stencil: Array, stencils: Array, first: int) -> bool:
+    differs = False  # with no early exit, so that the loop is vectorized
+    for k in range(len(stencil)):
+        differs |= stencils[np.uint64(first + k)] != stencil[k]
+    return differs
 
 
 @kernel

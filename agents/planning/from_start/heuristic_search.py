@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.rounding import EPSILON
+from agents.planning.bellman import EPSILON
 from gridcore import TabularMDP
 from gridcore.jit import Array, kernel, lean_kernel
 

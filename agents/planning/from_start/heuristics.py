@@ -9,8 +9,8 @@ import heapq
 
 import numpy as np
 
+from agents.planning.bellman import EPSILON
 from agents.planning.graph import Graph
-from agents.planning.rounding import EPSILON
 from agents.planning.solver import run_method
 from gridcore.jit import Array, kernel
 

@@ -9,11 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agents.planning.bellman import available_actions
+from agents.planning.bellman import SLACK, available_actions
 from agents.planning.certificates import largest_error
 from agents.planning.from_start.heuristic_search import Search, ilao, lrtdp
 from agents.planning.from_start.heuristics import optimistic_values
-from agents.planning.rounding import SLACK
 from agents.planning.solver import Solution, run_method
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP, checks

@@ -9,14 +9,14 @@ from gridcore.models.pomdp import TabularPOMDP, percept_key
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class Plan:
+class ConditionalPlan:
     """A conditional plan: an action, and the plan that follows each percept.
 
     After a percept that it does not list, the plan begins again. So a blind policy lists none.
     """
 
     action: int
-    after: Mapping[int, "Plan"]
+    after: Mapping[int, "ConditionalPlan"]
 
 
 class ControllerAgent:
@@ -27,8 +27,8 @@ class ControllerAgent:
     `solve_pomdp` makes this agent.
     """
 
-    def __init__(self, pomdp: TabularPOMDP, first: Mapping[int, Plan]) -> None:
-        plans = [Plan(0, first)]
+    def __init__(self, pomdp: TabularPOMDP, first: Mapping[int, ConditionalPlan]) -> None:
+        plans = [ConditionalPlan(0, first)]
         numbers = {plans[0]: 0}
         for plan in plans:  # breadth first: the list grows as it is read
             for following in plan.after.values():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.planning.point_based.belief_space import Belief, BeliefSpace
-from agents.planning.point_based.controller import Plan
+from agents.planning.point_based.controller import ConditionalPlan
 from gridcore.jit import Array, kernel
 
 
@@ -12,14 +12,14 @@ class AlphaVectors:
 
     def __init__(self, blind: Array) -> None:
         self.columns = blind.copy()
-        self.plans = [Plan(action, {}) for action in range(blind.shape[1])]
+        self.plans = [ConditionalPlan(action, {}) for action in range(blind.shape[1])]
         self._n_blind = self._n_kept = len(self.plans)
 
     def best(self, belief: Belief) -> tuple[float, int]:
         """The bound at a belief, and the number of the vector that gives it."""
         return _best(self.columns, len(self.plans), belief.states, belief.weights)
 
-    def add(self, vector: Array, plan: Plan) -> None:
+    def add(self, vector: Array, plan: ConditionalPlan) -> None:
         if len(self.plans) == self.columns.shape[1]:
             self.columns = np.hstack([self.columns, np.empty_like(self.columns)])
         self.columns[:, len(self.plans)] = vector

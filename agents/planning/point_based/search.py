@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.planning.point_based.belief_space import Belief, BeliefSpace, Branch
-from agents.planning.point_based.controller import Plan
+from agents.planning.point_based.controller import ConditionalPlan
 from agents.planning.point_based.lower_bound import AlphaVectors, plan_values
 from agents.planning.point_based.upper_bound import Sawtooth
 from gridcore.jit import Array
@@ -26,12 +26,12 @@ class Bounds(NamedTuple):
     upper: Sawtooth
 
 
-class Bracket(NamedTuple):
+class StartBounds(NamedTuple):
     """Bounds on the value, and for each first percept the plan that earns the lower one."""
 
     lower: float
     upper: float
-    plans: dict[int, Plan]
+    plans: dict[int, ConditionalPlan]
 
 
 class Node:
@@ -70,7 +70,7 @@ class Search:
         arrays = sum(one.lower.columns.nbytes + one.upper.nbytes for one in self._bounds.values())
         return arrays + 1000 * self.backups
 
-    def bracket(self) -> Bracket:
+    def bracket(self) -> StartBounds:
         lower, upper, plans = 0.0, 0.0, {}
         for percept, probability, belief in self._space.roots:
             bounds = self._at(0, belief.block)
@@ -78,7 +78,7 @@ class Search:
             lower += probability * value
             upper += probability * bounds.upper.value(belief)
             plans[percept] = bounds.lower.plans[vector]
-        return Bracket(lower, upper, plans)
+        return StartBounds(lower, upper, plans)
 
     def improve(self, gap: float) -> None:
         """One trial from a first belief, where the bounds are `gap` apart on average."""
@@ -162,7 +162,9 @@ class Search:
             if vectors.needs_pruning():
                 vectors.prune(node.bounds.upper.beliefs)
 
-    def _plan(self, node: Node, action: int, chosen: dict[int, int]) -> tuple[Array, Plan]:
+    def _plan(
+        self, node: Node, action: int, chosen: dict[int, int]
+    ) -> tuple[Array, ConditionalPlan]:
         """The plan that takes `action` and then follows the vector chosen for each percept."""
         later, after = {}, {}
         for percept, block in self._space.exits(node.belief.block, action):
@@ -171,7 +173,9 @@ class Search:
             vector = chosen.get(percept, len(vectors.plans) - 1)
             later[percept] = block, vectors.columns[:, vector]
             after[percept] = vectors.plans[vector]
-        return plan_values(self._space, node.belief.block, action, later), Plan(action, after)
+        return plan_values(self._space, node.belief.block, action, later), ConditionalPlan(
+            action, after
+        )
 
     def _at(self, stage: int, block: int) -> Bounds:
         if (bounds := self._bounds.get((stage, block))) is None:

@@ -9,7 +9,7 @@ from agents.planning.point_based import first_bounds
 from agents.planning.point_based.belief_space import BeliefSpace
 from agents.planning.point_based.budget import Budget
 from agents.planning.point_based.controller import ControllerAgent
-from agents.planning.point_based.search import Bracket, Search
+from agents.planning.point_based.search import Search, StartBounds
 from agents.planning.solver import discount_of
 from gridcore import TabularMDP, TabularPOMDP, checks
 from gridcore.errors import LimitError
@@ -102,11 +102,11 @@ def solve_pomdp(
 
 def _search(
     space: BeliefSpace, horizon: int | None, tol: float, margin: float, budget: Budget
-) -> tuple[Bracket, int, str]:
+) -> tuple[StartBounds, int, str]:
     """The bounds before rounding is allowed for, the number of backups, and why it stopped."""
     lower, upper = first_bounds.trivial_bounds(space)
     if lower == upper:
-        return Bracket(lower, upper, {}), 0, "rounding"
+        return StartBounds(lower, upper, {}), 0, "rounding"
     target = max(tol - 3 * margin, margin)
     if horizon is None:
         tables = first_bounds.stationary_bounds(space, target, margin, budget)

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from agents.planning.bellman import SLACK
 from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.linear_algebra.sparse_rows import outcomes_of
-from agents.planning.rounding import SLACK
 from gridcore import TabularMDP
 from gridcore.jit import Array, kernel, lean_kernel
+
+MOST_REFINEMENTS = 12  # enough for 31 digits, even if each gains only 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ def refined_values(
     is lowered. Convergence then proves that the policy earns less than the result, or more.
     """
     values, last_change = start, np.inf
-    for _ in range(12):
+    for _ in range(MOST_REFINEMENTS):
         advantages, rounding = values.advantages(system.mdp, system.gamma, system.policy[:, None])
         margin = bonus + 8 * rounding[:, 0]
         residual = advantages[:, 0] + side * margin

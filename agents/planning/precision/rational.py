@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from agents.planning.graph import Graph
-from agents.planning.precision.refinement import Bracket
+from agents.planning.precision.refinement import PolicyBracket
 from gridcore import TabularMDP
 from gridcore.jit import Array
 
@@ -72,7 +72,7 @@ class RationalMDP:
         return policy, None
 
 
-def solve_exactly(graph: Graph, gamma: float, policy: Array) -> Bracket:
+def solve_exactly(graph: Graph, gamma: float, policy: Array) -> PolicyBracket:
     """Improve a proper policy of a reduced MDP. The only error is the rounding of the result."""
     policy, exact = RationalMDP(graph, gamma).optimize(policy)
     assert exact is not None, "the reduction leaves no cycle that gains"
@@ -80,4 +80,4 @@ def solve_exactly(graph: Graph, gamma: float, policy: Array) -> Bracket:
     values = [float(max(-largest, min(value, largest))) for value in exact[:-1]]
     error = max(abs(Fraction(value) - truth) for value, truth in zip(values, exact, strict=False))
     bound = np.inf if error > largest else float(np.nextafter(float(error), np.inf))
-    return Bracket(np.array(values), policy, bound, bound)
+    return PolicyBracket(np.array(values), policy, bound, bound)

@@ -21,7 +21,7 @@ _MOST_STEPS = 1e21  # in a longer episode, even the rounding of 31 digits adds u
 
 
 @dataclass(frozen=True, eq=False)
-class Bracket:
+class PolicyBracket:
     """`policy` earns at least `values - below`, and no policy earns more than `values + above`."""
 
     values: Array
@@ -36,16 +36,16 @@ class Bracket:
         return max(self.below, self.above)
 
 
-def evaluate(system: PolicySystem, start: PreciseValues | None = None) -> Bracket:
+def evaluate(system: PolicySystem, start: PreciseValues | None = None) -> PolicyBracket:
     """What the system's policy earns, with a proof that it earns no less."""
     values, _ = refined_values(system, start or PreciseValues.zeros(system.mdp.n_states))
     rounded = values.rounded[:-1]
     # A bonus far below the last digit saves refining the values that are 0 down to underflow.
     lower, is_proven = refined_values(system, values, 1e-32 * np.abs(rounded).max(), side=-1)
-    return Bracket(rounded, system.policy, lower.distance(rounded) if is_proven else np.inf)
+    return PolicyBracket(rounded, system.policy, lower.distance(rounded) if is_proven else np.inf)
 
 
-def refine(graph: Graph, gamma: float, tol: float, policy: Array) -> Bracket:
+def refine(graph: Graph, gamma: float, tol: float, policy: Array) -> PolicyBracket:
     """Improve `policy`, which at γ = 1 is proper, until it is proven optimal or floats fail."""
     mdp, system = graph.mdp, PolicySystem(graph.mdp, gamma, graph.is_thin)
     upper, best, is_optimal = PreciseValues.zeros(mdp.n_states), policy, False

@@ -10,11 +10,11 @@ import dataclasses
 import numpy as np
 
 from agents.planning.basic_methods import first_policy
+from agents.planning.bellman import SLACK
 from agents.planning.graph import Graph
 from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.precision.rational import is_small, solve_exactly
-from agents.planning.precision.refinement import Bracket, evaluate, refine
-from agents.planning.rounding import SLACK
+from agents.planning.precision.refinement import PolicyBracket, evaluate, refine
 from agents.planning.undiscounted.reduction import Reduction
 from agents.planning.undiscounted.rewiring import rewired
 from gridcore import TabularMDP
@@ -22,7 +22,7 @@ from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array
 
 
-def bracket(graph: Graph, gamma: float, tol: float, guess: Array) -> Bracket:
+def bracket(graph: Graph, gamma: float, tol: float, guess: Array) -> PolicyBracket:
     """The optimal values of a reduced MDP, proven within `tol` if that can be done."""
     best = refine(graph, gamma, tol, first_policy(graph, gamma, guess))
     if best.below == np.inf:  # a policy that is greedy for the guess can be very slow
@@ -45,7 +45,7 @@ def bracket(graph: Graph, gamma: float, tol: float, guess: Array) -> Bracket:
     return best
 
 
-def with_step_costs(graph: Graph, costs: float | Array, policy: Array) -> Bracket:
+def with_step_costs(graph: Graph, costs: float | Array, policy: Array) -> PolicyBracket:
     """The best policy if each step costs a little more, and what it earns without that cost."""
     mdp = graph.mdp
     pessimistic = dataclasses.replace(mdp, rewards=mdp.rewards - costs, available=None)

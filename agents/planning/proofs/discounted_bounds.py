@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from agents.planning.bellman import EPSILON
 from agents.planning.linear_algebra.sparse_rows import Rows, outcomes_of
-from agents.planning.rounding import EPSILON
 from gridcore.jit import Array, kernel, lean_kernel
 
 

@@ -15,9 +15,9 @@ decrease is widened by the most that rounding can have done to it.
 
 import numpy as np
 
+from agents.planning.bellman import EPSILON
 from agents.planning.graph import Graph
 from agents.planning.linear_algebra.sparse_rows import outcomes_of
-from agents.planning.rounding import EPSILON
 from gridcore.jit import Array, kernel, lean_kernel
 
 _UNDERFLOW = 1e-300  # more than a sum can lose in terms that are too small for floats

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.planning.bellman import SLACK
 from agents.planning.linear_algebra.policy_system import PolicySystem
-from agents.planning.precision.refinement import Bracket, evaluate
+from agents.planning.precision.refinement import PolicyBracket, evaluate
 from agents.planning.proofs.arrival import quickest_policy
 from agents.planning.proofs.bracketing import bracket
 from agents.planning.proofs.error_bounds import prove
-from agents.planning.rounding import SLACK
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore.jit import Array
 
@@ -26,13 +26,13 @@ class Prover:
 
     def __init__(self, reduction: Reduction, gamma: float, tol: float) -> None:
         self.reduction, self.graph, self.gamma, self.tol = reduction, reduction.graph, gamma, tol
-        self._bracket: Bracket | None = None
+        self._bracket: PolicyBracket | None = None
 
     def by_residual(self, values: Array) -> Proof:
         """The proof that takes one backup of each state."""
         return Proof(*prove(self.graph, values, self.gamma, self.tol))
 
-    def optimum(self, guess: Array) -> Bracket:
+    def optimum(self, guess: Array) -> PolicyBracket:
         """The optimal values, with bounds on both sides. Only the first call uses its `guess`."""
         if self._bracket is None:
             self._bracket = bracket(self.graph, self.gamma, self.tol, guess)
