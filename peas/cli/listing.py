@@ -3,13 +3,10 @@
 from agents.learning.registry import LEARNERS
 from agents.planning import FROM_START, METHODS
 from agents.search import SEARCHES
-from gridcore import LAYOUTS
 from gridcore.families import FAMILIES
-from gym_vacuum import MEASURES, SENSORS
 from peas.cli import options, output
 from peas.scoring.roster import AGENTS
-from peas.worlds import BUILT_IN
-from peas.worlds.suite import TASKS
+from peas.worlds import catalogue
 
 
 def list_all(json: options.Json = False) -> None:
@@ -17,19 +14,16 @@ def list_all(json: options.Json = False) -> None:
 
     Example: peas list
     """
-    envs = {name: str(task.env_class.__doc__).partition("\n")[0] for name, task in BUILT_IN.items()}
-    agents = dict(AGENTS)
+    envs, suite, agents = catalogue.envs(), catalogue.suite(), dict(AGENTS)
     parts = {
         "planners": [*METHODS, *FROM_START, *SEARCHES],
         "families": list(FAMILIES),
         "learners": list(LEARNERS),
-        "layouts": list(LAYOUTS),
-        "sensors": list(SENSORS),
-        "measures": list(MEASURES),
+        **catalogue.parts(),
     }
     if json:
         output.print_json(
-            {"envs": list(envs), "suite": list(TASKS), "agents": list(agents)} | parts
+            {"envs": list(envs), "suite": list(suite), "agents": list(agents)} | parts
         )
         return
     agents |= {
@@ -38,7 +32,6 @@ def list_all(json: options.Json = False) -> None:
     }
     envs["Flat/ID"] = "any of these, with one flat vector as its observation"
     envs |= {"ID": "any other Gymnasium id with Discrete actions", "file.py:name": "your own"}
-    suite = {name: task.difficulty for name, task in TASKS.items()}
     for title, entries in (("envs", envs), ("the suite's envs", suite), ("agents", agents)):
         print(title, *(f"  {name:23}{words}" for name, words in entries.items()), sep="\n")
     for title, names in parts.items():

@@ -110,7 +110,7 @@ def assignments(given: list[str] | None) -> dict[str, arguments.Json]:
         place, last = (found.setdefault(name, {}), key) if key else (found, name)
         if not isinstance(place, dict) or last in place:
             raise InputError(f"{path} is given twice")
-        # A name can look like a size, as FrozenLake's map_name=8x8 does.
+        # A name can look like a size, as in map_name=8x8.
         is_name = last.endswith("name") and re.fullmatch(r"\d+x\d+", text.strip())
         place[last] = text.strip() if is_name else value(text)
     return found

@@ -20,7 +20,7 @@ from peas.common.files import Row, refuse_overwrite, require_writable
 from peas.planning import solutions
 from peas.planning.planners import planner_name
 from peas.planning.pomdps import POINT_BASED, bound_value, is_partly_observed
-from peas.planning.problems import Problem, problem_of
+from peas.planning.problems import PlanningProblem, problem_of
 
 Cell = typer.Option(metavar="ROW,COLUMN", help="For a map that marks none.")
 File = Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw values and policy.")]
@@ -118,11 +118,11 @@ def solve(
         _print(facts, "", json)
         return
     with output.working() as meter:
-        maze = given.maze
-        if maze is None and (plot or watch):
+        plan = given.map
+        if plan is None and (plot or watch):
             raise InputError("--plot and --watch are for mazes")
-        if maze is not None and not (
-            maze.grid.goals if method in SEARCHES else maze.terminal.any()
+        if plan is not None and not (
+            plan.grid.goals if method in SEARCHES else plan.terminal.any()
         ):
             raise InputError("the map has no goal: give --goal ROW,COLUMN, or --scen FILE")
         if export is not None:
@@ -165,17 +165,17 @@ def _print(facts: Row, picture: str, json: bool) -> None:
 
 def _problem(
     source: str | None, arguments: Mapping[str, object], seed: int, scen: Path | None, index: int
-) -> Problem:
+) -> PlanningProblem:
     if scen is None and source is not None and source.lower().endswith(".scen"):
         scen, source = Path(source), None
     if scen is None:
         if index:
             raise InputError("--problem needs a .scen file")
         return problem_of(source, arguments, seed)
-    maze = None if source is None else problem_of(source, arguments, seed).maze
+    plan = None if source is None else problem_of(source, arguments, seed).map
     reading = ("legend", "cell_size", "size", "map_seed")
-    legend = arguments.get("legend") if maze is None else None
-    grid = load_scenario(scen, index, maze and maze.grid, legend)  # type: ignore[arg-type]
+    legend = arguments.get("legend") if plan is None else None
+    grid = load_scenario(scen, index, plan and plan.grid, legend)  # type: ignore[arg-type]
     rest = {name: value for name, value in arguments.items() if name not in reading}
     return dataclasses.replace(
         problem_of(f"{grid}\n", {"start": grid.start} | rest), name=str(scen)

@@ -3,17 +3,16 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 from agents import planning
 from agents.search import SEARCHES, SearchResult
-from gym_kuimaze import State
 from peas.common.files import Row
 from peas.planning import solutions
 from peas.planning.child import within
 from peas.planning.iterations import solve_stepwise
 from peas.planning.planners import load_planner
-from peas.planning.problems import Problem
+from peas.planning.problems import PlanningProblem
 from peas.planning.timing import warm_up
 from peas.recording.snapshots import Snapshot
 
@@ -50,15 +49,17 @@ def _timed(
     return result
 
 
-def run_planner(problem: Problem, gamma: float, method: str, request: Request) -> tuple[Row, str]:
+def run_planner(
+    problem: PlanningProblem, gamma: float, method: str, request: Request
+) -> tuple[Row, str]:
     """The facts to print, and the solution as text."""
     tol, iterations, time_limit, save, plot, record, watch = request
-    maze, animation = problem.maze, None
-    if maze is not None and (watch or plot):
+    mdp, plan, is_users, animation = problem.mdp, problem.model_map(), ":" in method, None
+    if watch or plot:
         from peas.planning import pictures
 
-        animation = pictures.Animation(maze, gamma) if watch else None
-    mdp, is_users = problem.mdp, ":" in method
+        pictures.map_to_draw(problem)  # so that a refusal comes before the work
+        animation = pictures.Animation(problem, gamma) if watch else None
     if record is not None:
         from peas.recording.planners import solve_recording, traced_solve
 
@@ -76,9 +77,9 @@ def run_planner(problem: Problem, gamma: float, method: str, request: Request) -
     if record is not None:
         solve_recording(problem, gamma, method, solution, snapshots).save(record)
     if save is not None:
-        solutions.save(save, mdp, maze, solution, gamma)
-    if maze is not None and plot is not None:
-        pictures.save_frame(plot, pictures.draw(maze, solution, gamma))
+        solutions.save(save, mdp, plan, solution, gamma)
+    if plot is not None:
+        pictures.save_frame(plot, pictures.draw(problem, solution, gamma))
     if animation is not None:
         animation.finish(solution)
     facts: Row = {"method": method, "gamma": gamma, "states": mdp.n_states}
@@ -89,14 +90,12 @@ def run_planner(problem: Problem, gamma: float, method: str, request: Request) -
         facts["start_cost"] = None if start is None else 0 - start
     facts |= {"error_bound": solution.error_bound, "converged": solution.converged}
     facts |= {"iterations": solution.iterations, "seconds": seconds}
-    if maze is None:
-        return facts, solutions.as_table(mdp, solution)
-    return facts, solutions.as_text(maze, solution)
+    return facts, solutions.as_text(problem, solution)
 
 
-def run_search(problem: Problem, method: str, request: Request) -> tuple[Row, str]:
+def run_search(problem: PlanningProblem, method: str, request: Request) -> tuple[Row, str]:
     """The facts to print, and the path as text."""
-    maze, searched, watched = problem.maze, problem.search_problem(), None
+    plan, searched, watched = problem.map, problem.search_problem(), None
     if request.record or request.iterations:
         from peas.recording.searches import WatchedProblem
 
@@ -107,7 +106,7 @@ def run_search(problem: Problem, method: str, request: Request) -> tuple[Row, st
         return watched.run(SEARCHES[method]) if watched else SEARCHES[method](searched), watched
 
     (found, watched), seconds = _timed(work, request.time_limit, lambda: None)
-    states = problem.mdp.n_states if maze is None else len(maze.positions)
+    states = problem.mdp.n_states if plan is None else len(plan.states)
     facts: Row = {"method": method, "states": states, "cost": found.cost}
     facts |= {"expanded": found.expanded, "seconds": seconds, "path": found.path}
     if watched and watched.stopped:
@@ -115,14 +114,13 @@ def run_search(problem: Problem, method: str, request: Request) -> tuple[Row, st
     if watched and request.record:
         title = f"{method} on {problem.name}"
         watched.recording(title, problem.floor_plan(), found).save(request.record)
-    if maze is None:
+    if plan is None:
         return facts, " → ".join(map(str, found.path or []))
-    cells = cast(list[State] | None, found.path)
+    cells = plan.cells_of(found.path or [])
     if request.plot is not None:
-        from gym_kuimaze.picture import draw_values
         from peas.planning import pictures
 
         outcome = "stopped early" if facts["cost"] is None else f"cost {found.cost:g}"
         caption = f"{method} · {outcome} · {found.expanded:,} states expanded"
-        pictures.save_frame(request.plot, draw_values(maze, path=cells, caption=caption))
-    return facts, solutions.path_as_text(maze, cells or [])
+        pictures.save_frame(request.plot, plan.draw(caption, path=cells if found.path else None))
+    return facts, solutions.path_as_text(plan, cells)

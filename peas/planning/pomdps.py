@@ -8,19 +8,23 @@ from agents.planning.point_based.solver import TIME_LIMIT
 from gridcore import TabularPOMDP, save_model
 from gridcore.errors import InputError
 from peas.common.files import Row
-from peas.planning.problems import Problem
+from peas.planning.problems import PlanningProblem
 
 POINT_BASED = "point-based"
 
 
-def is_partly_observed(problem: Problem, method: str, export: Path | None) -> bool:
+def is_partly_observed(problem: PlanningProblem, method: str, export: Path | None) -> bool:
     """Whether to solve a POMDP. An env is one only if the method or the exported file says so."""
     is_exported = export is not None and export.suffix.lower() == ".pomdp"
     return isinstance(problem.source, TabularPOMDP) or method == POINT_BASED or is_exported
 
 
 def bound_value(
-    problem: Problem, gamma: float | None, tol: float, time_limit: float | None, export: Path | None
+    problem: PlanningProblem,
+    gamma: float | None,
+    tol: float,
+    time_limit: float | None,
+    export: Path | None,
 ) -> Row:
     """The facts that `peas solve` prints. Raises `InputError` if the problem has no POMDP."""
     if problem.source is None:

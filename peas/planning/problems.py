@@ -20,27 +20,25 @@ from gridcore.maps.files import naming
 from gridcore.models.files import MODEL_SUFFIXES
 from gridcore.other_formats import refuse_other_formats
 from gridcore.wrappers import Env
-from gym_kuimaze import Maze
-from gym_kuimaze.search import MazeSearch
 from peas.common import plugins
 from peas.common.failures import blaming
 from peas.worlds import MAP_WORLD, Task, World, floor_plan_of, require_known_rules, task_of
-from peas.worlds.floor_plan import FloorPlan
-from peas.worlds.maze import maze_of
+from peas.worlds.floor_plan import FloorPlan, MazeMap
+from peas.worlds.maze import map_of
 
 DEFAULT_FAMILY_SIZE = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """A model to plan in. One that comes from a maze keeps the maze, for maps and pictures.
+class PlanningProblem:
+    """A model to plan in. One that comes from a maze has its `map`, for text and pictures.
 
     `source` is the env or the POMDP that the problem was given as, if it was.
     """
 
     name: str
     build: Callable[[], TabularMDP]
-    maze: Maze | None = None
+    map: MazeMap | None = None
     source: Env | TabularPOMDP | None = None
     fully_observed: bool = True  # if not, the MDP shows an agent more than the env's sensors do
 
@@ -50,26 +48,38 @@ class Problem:
 
     def floor_plan(self) -> FloorPlan | None:
         """Where the model's states lie, if they are the cells of a grid."""
-        if self.maze is not None:
-            return FloorPlan.of_maze(self.maze)
-        return floor_plan_of(task_of(self.source)) if isinstance(self.source, gym.Env) else None
+        if self.map is None and isinstance(self.source, gym.Env):
+            return floor_plan_of(task_of(self.source))
+        return self.map
+
+    def model_map(self) -> MazeMap | None:
+        """The map, unless a subclass of the maze has states or actions of its own."""
+        fits = self.map is not None and self.map.table_shape == self.mdp.rewards.shape
+        return self.map if fits else None
+
+    @property
+    def maze(self) -> MazeMap | None:
+        return self.map
 
     def search_problem(self) -> SearchProblem:
         """Raises `InputError` unless this is a maze, or a toy-text env with exact moves."""
         if isinstance(self.source, gym.Env):
             return as_search_problem(self.source)
-        if self.maze is None:
+        if self.map is None:
             raise InputError("the searches are for mazes, and for toy-text envs with exact moves")
-        return as_search_problem(MazeSearch(self.maze))
+        return self.map.search_problem()
 
     @classmethod
-    def of_task(cls, name: str, task: Task) -> "Problem":
+    def of_task(cls, name: str, task: Task) -> "PlanningProblem":
         """Raises `NoExactAnswer` or `LimitError` if the task has no model."""
         require_known_rules(task)
-        if (maze := maze_of(task)) is not None:
-            return cls(name, task.model, maze, task.env, task.fully_observed)
+        if (plan := map_of(task)) is not None:  # a search in a maze needs no model
+            return cls(name, task.model, plan, task.env, task.fully_observed)
         mdp = task.model()
         return cls(name, lambda: mdp, None, task.env, task.fully_observed)
+
+
+Problem = PlanningProblem
 
 
 def problem_of(
@@ -78,7 +88,7 @@ def problem_of(
     seed: int = 0,
     folder: Path = Path(),
     side: int | None = None,
-) -> Problem:
+) -> PlanningProblem:
     """The problem that a name or an object stands for.
 
     A name is a map file, map text, a generator with or without its size (`rooms:20x30`), a model
@@ -121,18 +131,18 @@ def problem_of(
         world = World.of(name, arguments, folder=folder)
     else:
         world = World.of(MAP_WORLD, arguments, None if source is None else name, folder)
-    return Problem.of_task(name, world.task())
+    return PlanningProblem.of_task(name, world.task())
 
 
-def _of_object(name: str, source: object) -> Problem:
-    if isinstance(source, Problem):
+def _of_object(name: str, source: object) -> PlanningProblem:
+    if isinstance(source, PlanningProblem):
         return source
     if isinstance(source, gym.Env) and isinstance(source.action_space, gym.spaces.Discrete):
-        return Problem.of_task(source.spec.id if source.spec else name, task_of(source))
+        return PlanningProblem.of_task(source.spec.id if source.spec else name, task_of(source))
     if isinstance(source, TabularPOMDP):
-        return Problem(name, functools.partial(_refuse_pomdp, name), source=source)
+        return PlanningProblem(name, functools.partial(_refuse_pomdp, name), source=source)
     mdp = TabularMDP.of(source)
-    return Problem(name, lambda: mdp, source if isinstance(source, Maze) else None)
+    return PlanningProblem(name, lambda: mdp, MazeMap.of(source))
 
 
 def _refuse_pomdp(name: str) -> TabularMDP:

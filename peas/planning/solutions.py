@@ -1,6 +1,5 @@
 """A solution as text and as a file."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context
 from pathlib import Path
@@ -14,8 +13,9 @@ from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.maps.cells import ARROWS, DIRECTIONS, STEPS, SYMBOLS
 from gridcore.maps.gridmap import encode_rows
-from gym_kuimaze import Maze, State
 from peas.common.files import replacing, write_csv
+from peas.planning.problems import PlanningProblem, problem_of
+from peas.worlds.floor_plan import FloorPlan, MazeMap
 
 FORMAT = 1  # of the .npz file
 TEXT_SHAPE = (60, 100)  # the largest map to print
@@ -38,28 +38,32 @@ def value_as_text(value: float, decimals: int) -> str:
     return f"{value:z.{decimals}f}" if is_plain else f"{value:.{decimals - 1}e}"
 
 
-def policy_as_text(maze: Maze, solution: Solution) -> str:
-    """Arrows on the map; empty if it is too large to print."""
-    moving = ~maze.terminal & np.isfinite(solution.values)
-    return _arrows(maze, maze.positions[moving], solution.policy[moving])
+def policy_as_text(problem: object, solution: Solution) -> str:
+    """Arrows on the map; empty if the problem has none, or it is too large to print."""
+    if (plan := problem_of(problem).model_map()) is None:
+        return ""
+    moving = ~plan.terminal & np.isfinite(solution.values)
+    return _arrows(plan, plan.positions[moving], solution.policy[moving])
 
 
-def as_text(maze: Maze, solution: Solution) -> str:
-    """The policy, beside the values if the map is narrow."""
-    arrows = policy_as_text(maze, solution)
-    if maze.grid.shape[1] > 8 or not arrows:
+def as_text(problem: PlanningProblem, solution: Solution) -> str:
+    """A maze's policy, beside the values if the map is narrow; for any other model, a table."""
+    if (plan := problem.model_map()) is None:
+        return _as_table(problem.mdp, solution)
+    arrows = policy_as_text(problem, solution)
+    if plan.grid.shape[1] > 8 or not arrows:
         return arrows
-    numbers = maze.numbers.tolist()
     texts = ["–" if np.isnan(value) else value_as_text(value, 4) for value in solution.values]
     width = max(9, 2 + max(map(len, texts)))
-    cells = [["#" if s < 0 else texts[s] for s in row] for row in numbers]
+    cells = np.full(plan.grid.shape, "#", object)
+    cells[tuple(plan.positions.T)] = texts
     return "\n".join(
         f"{line}  {''.join(f'{cell:>{width}}' for cell in row)}"
         for line, row in zip(arrows.splitlines(), cells, strict=True)
     )
 
 
-def as_table(mdp: TabularMDP, solution: Solution) -> str:
+def _as_table(mdp: TabularMDP, solution: Solution) -> str:
     """The value, or cost, and the action of each solved state; empty if there are too many."""
     states = _solved_states(solution)
     if len(states) > TEXT_SHAPE[0]:
@@ -83,22 +87,25 @@ def _name(names: Sequence[str] | None, number: int) -> str:
     return str(number) if names is None else names[number]
 
 
-def path_as_text(maze: Maze, path: list[State]) -> str:
-    moves = [STEPS.index(tuple(after - state)) for state, after in itertools.pairwise(path)]
-    return _arrows(maze, np.array(path[1:-1], int).reshape(-1, 2), np.array(moves[1:], int))
+def path_as_text(plan: FloorPlan, path: Array) -> str:
+    """Arrows on the map, from each cell of the path after the first to the next."""
+    moves = [STEPS.index(tuple(step)) for step in np.diff(path[1:], axis=0).tolist()]
+    return _arrows(plan, path[1:-1], np.array(moves, int))
 
 
-def _arrows(maze: Maze, places: Array, directions: Array) -> str:
-    height, width = maze.grid.shape
+def _arrows(plan: FloorPlan, places: Array, directions: Array) -> str:
+    height, width = plan.grid.shape
     if height > TEXT_SHAPE[0] or width > TEXT_SHAPE[1]:
         return ""
-    cells = maze.grid.cells.copy()
+    cells = plan.grid.cells.copy()
     cells[tuple(places.T)] = len(SYMBOLS) + directions
     lines = encode_rows(cells, SYMBOLS + ARROWS).splitlines()
     return "\n".join(" ".join(line) if width <= 40 else line for line in lines)
 
 
-def save(path: Path, mdp: TabularMDP, maze: Maze | None, solution: Solution, gamma: float) -> None:
+def save(
+    path: Path, mdp: TabularMDP, plan: MazeMap | None, solution: Solution, gamma: float
+) -> None:
     """As .csv or .npz. The states of a maze are given by position too.
 
     A state that the solution does not cover has no row in the first, and the action -1 in the
@@ -109,19 +116,19 @@ def save(path: Path, mdp: TabularMDP, maze: Maze | None, solution: Solution, gam
         columns: dict[str, Iterable[object]] = {
             "state": [_name(mdp.state_names, s) for s in states]
         }
-        if maze is not None:
-            columns = {"row": maze.positions[states, 0], "column": maze.positions[states, 1]}
+        if plan is not None:
+            columns = {"row": plan.positions[states, 0], "column": plan.positions[states, 1]}
         columns["value"] = solution.values[states]
         if mdp.from_costs:
             columns["cost"] = 0 - solution.values[states]
-        names = mdp.action_names if maze is None else DIRECTIONS
+        names = mdp.action_names if plan is None else DIRECTIONS
         columns["action"] = (_name(names, action) for action in solution.policy[states])
         rows = zip(*columns.values(), strict=True)
         write_csv(path, list(columns), (dict(zip(columns, row, strict=True)) for row in rows))
         return
     arrays: dict[str, ArrayLike] = {"values": solution.values, "policy": solution.policy}
     arrays |= {"format": FORMAT, "gamma": gamma, "error_bound": solution.error_bound}
-    arrays |= {} if maze is None else {"positions": maze.positions}
+    arrays |= {} if plan is None else {"positions": plan.positions}
     arrays |= {"costs": 0 - solution.values} if mdp.from_costs else {}
     if (covered := solution.covered) is not None:
         arrays |= {"covered": covered, "policy": np.where(covered, solution.policy, -1)}

@@ -8,10 +8,10 @@ import numpy as np
 from gridcore.drawing import Board, ColourScale, colours, compose, legend
 from gridcore.jit import Array
 from gridcore.wording import short_number
-from gym_kuimaze.picture import draw_values, ground_of, mark_roles
 from peas.worlds.floor_plan import FloorPlan
 
 MAX_COLUMNS, MAX_ROWS = 16, 8  # the states and actions of a table with numbers in it
+LARGEST_WITH_Q = 40  # the side of a map beside which the action values are drawn
 # By a state's status in a search: unseen, on the frontier, expanded, on the path.
 _STATUS_COLOURS = np.array(
     [colours.FLOOR, colours.ORANGE, colours.pale(colours.SKY, 0.6), colours.BLUE], np.uint8
@@ -26,11 +26,8 @@ def value_frame(
 ) -> Array:
     """Values, policy and action values, each by the model's own numbers of states and actions."""
     if plan is not None:
-        arrows = np.argsort(plan.actions)[policy[plan.states]]
-        by_direction = q[plan.states][:, plan.actions] if max(plan.maze.grid.shape) <= 40 else None
-        return draw_values(
-            plan.maze, values[plan.states], arrows, by_direction, caption=caption, scale=scale
-        )
+        has_room = max(plan.grid.shape) <= LARGEST_WITH_Q
+        return plan.draw(caption, values, policy, q if has_room else None, scale=scale)
     if len(q) > MAX_COLUMNS or q.shape[1] > MAX_ROWS:
         board = Board(scale(_wrapped(values, np.nan)))
         if board.cell >= 16:
@@ -57,10 +54,8 @@ def search_frame(
         for number in range(len(status)) if board.cell >= 20 else ():
             board.text(divmod(number, board.shape[1]), str(states[number]), 0.3)
     else:
-        ground = ground_of(plan.maze.grid)
-        ground[tuple(cells[np.flatnonzero(status)].T)] = _STATUS_COLOURS[status[status > 0]]
-        board = Board(ground)
-        mark_roles(board, plan.maze.grid)
+        seen = np.flatnonzero(status)
+        board = plan.painted(cells[seen], _STATUS_COLOURS[status[seen]])
     return compose([board.panel(_SEARCH_KEY)], caption)
 
 

@@ -12,7 +12,7 @@ from gridcore.drawing import ColourScale
 from gridcore.jit import Array
 from peas.planning.iterations import solve_stepwise
 from peas.planning.planners import planner_name
-from peas.planning.problems import Problem, problem_of
+from peas.planning.problems import PlanningProblem, problem_of
 from peas.planning.solutions import bound_as_text
 from peas.recording.film import Recording
 from peas.recording.pictures import value_frame
@@ -80,7 +80,11 @@ def traced_solve(
 
 
 def solve_recording(
-    problem: Problem, gamma: float, method: str, solution: Solution, snapshots: list[Snapshot]
+    problem: PlanningProblem,
+    gamma: float,
+    method: str,
+    solution: Solution,
+    snapshots: list[Snapshot],
 ) -> Recording:
     """Draw what `traced_solve` gave. The colours have one scale in all the frames."""
     mdp, plan = problem.mdp, problem.floor_plan()

@@ -9,12 +9,11 @@ from agents.search import SEARCHES, SearchResult
 from agents.textbook.mdp import Action, State
 from agents.textbook.search_problem import Problem, as_search_problem
 from gridcore import checks
-from gym_kuimaze.search import MazeSearch
 from peas.planning.problems import problem_of
 from peas.recording.film import Recording
 from peas.recording.pictures import search_frame
 from peas.recording.snapshots import Snapshot, Snapshots
-from peas.worlds.floor_plan import FloorPlan
+from peas.worlds.floor_plan import FloorPlan, MazeMap
 
 Search = Callable[[Problem], SearchResult | Iterable[State] | None]
 
@@ -39,9 +38,9 @@ def record_search(
         InputError: an argument is not valid, or `problem` cannot be searched.
         LimitError: iterative deepening has reached its limit.
     """
+    plan: FloorPlan | None
     if isinstance(problem, Problem):
-        plan = FloorPlan.of_maze(problem.maze) if isinstance(problem, MazeSearch) else None
-        name, searched = type(problem).__name__, problem
+        name, plan, searched = type(problem).__name__, MazeMap.of(problem), problem
     else:
         given = problem_of(problem)
         name, plan, searched = given.name, given.floor_plan(), given.search_problem()

@@ -35,7 +35,8 @@ def drive(task: Task, start: Start, screen: Screen) -> tuple[Episode, list[int]]
     """Let the user play an episode, seeing the picture. Returns it, and its actions."""
     keys, so_far, actions = task.keys(), Episode(0.0, 0, None, None), []
     arrows = {"up", "right", "down", "left"} & keys.keys()
-    hint = " ".join(["keys:", *["arrows"] * bool(arrows), *(k for k in keys if k not in arrows)])
+    others = [key for key in keys if key not in arrows]
+    hint = " ".join(["keys:", "arrows", *others] if arrows else ["keys:", *others])
     first, over = int(getattr(task.env.action_space, "start", 0)), False
     task.env.reset(seed=start.seed, options=start.options)
     with suppress(Quit):

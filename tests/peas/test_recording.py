@@ -78,7 +78,7 @@ def test_toy_text_grids_keep_their_own_order_of_actions():
         floor_plan_of(task_of(gym.make(n))) for n in ("FrozenLake-v1", "CliffWalking-v1")
     )
     assert (lake.actions.tolist(), cliff.actions.tolist()) == ([3, 2, 1, 0], [0, 1, 2, 3])
-    assert str(lake.maze.grid).split() == ["S...", ".D.D", "...D", "D..G"]
+    assert str(lake.grid).split() == ["S...", ".D.D", "...D", "D..G"]
     assert floor_plan_of(task_of(gym.make("Taxi-v4"))) is None
 
 

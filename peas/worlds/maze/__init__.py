@@ -1,6 +1,6 @@
 """The tasks of the stochastic maze, with its optimum within a step limit."""
 
 from peas.worlds.maze.drawn import DrawnMazeTask, is_drawn_anew
-from peas.worlds.maze.task import MAZE, MazeTask, maze_of
+from peas.worlds.maze.task import MAZE, MazeTask, map_of
 
-__all__ = ["MAZE", "DrawnMazeTask", "MazeTask", "is_drawn_anew", "maze_of"]
+__all__ = ["MAZE", "DrawnMazeTask", "MazeTask", "is_drawn_anew", "map_of"]

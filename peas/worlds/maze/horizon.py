@@ -17,7 +17,7 @@ from gym_kuimaze.rules import successor
 
 
 @dataclass(frozen=True)
-class Plan:
+class TimedPolicy:
     """A policy for each number of steps left, up to `depth`. With more left, the last applies.
 
     A byte of `packed[:, state]` holds the actions of four steps, in two bits each.
@@ -28,7 +28,7 @@ class Plan:
     numbers: Array  # the state of each position
 
     @classmethod
-    def stationary(cls, policy: Array, numbers: Array) -> "Plan":
+    def stationary(cls, policy: Array, numbers: Array) -> "TimedPolicy":
         return cls(policy.astype(np.uint8)[None], 1, numbers)
 
     def action(self, row: int, column: int, steps_left: int) -> int:
@@ -39,7 +39,7 @@ class Plan:
 class PlanFollower:
     """The agent that follows a plan in episodes of `steps` steps. It needs the `position`."""
 
-    def __init__(self, plan: Plan, steps: int) -> None:
+    def __init__(self, plan: TimedPolicy, steps: int) -> None:
         self._plan, self._steps = plan, steps
         self.reset()
 
@@ -52,7 +52,7 @@ class PlanFollower:
         return self._plan.action(row, column, self._left)
 
 
-def induct(maze: Maze, steps: int, max_sweeps: int, tol: float) -> tuple[Array, Array, Plan]:
+def induct(maze: Maze, steps: int, max_sweeps: int, tol: float) -> tuple[Array, Array, TimedPolicy]:
     """(low, high, plan), after `max_sweeps` sweeps or once the two are within `tol` of each other.
 
     From each state and within `steps`, the plan earns `low`, and none beats `high`.
@@ -62,7 +62,7 @@ def induct(maze: Maze, steps: int, max_sweeps: int, tol: float) -> tuple[Array, 
     model = maze.neighbours, maze.terminal, maze.state_rewards(), maze.turn_probabilities
     values, depth, fall, rise = _sweeps(*model, steps, max_sweeps, tol, packed)
     left = steps - depth
-    return values + left * fall, values + left * rise, Plan(packed, depth, maze.numbers)
+    return values + left * fall, values + left * rise, TimedPolicy(packed, depth, maze.numbers)
 
 
 @kernel

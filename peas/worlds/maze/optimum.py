@@ -22,7 +22,7 @@ from gridcore.jit import Array, kernel
 from gridcore.maps.cells import WALL, Position
 from gym_kuimaze import Maze
 from gym_kuimaze.rules import TURNS
-from peas.worlds.maze.horizon import Plan, induct
+from peas.worlds.maze.horizon import TimedPolicy, induct
 from peas.worlds.optima import BOUND, Optimum
 
 MAX_BACKUPS = 5 * 10**7  # states × steps, up to which backward induction is the first choice
@@ -36,7 +36,7 @@ class MazePlan:
 
     low: Array
     high: Array
-    plan: Plan
+    plan: TimedPolicy
 
     def optimum(self, start: Position) -> Optimum:
         """The optimum from one of the maze's starts, or else a bound on it."""
@@ -94,7 +94,7 @@ def _part(maze: Maze, kept: Array) -> Maze:
     return part
 
 
-def _from_unlimited(maze: Maze, steps: int) -> tuple[Array, Array, Plan] | None:
+def _from_unlimited(maze: Maze, steps: int) -> tuple[Array, Array, TimedPolicy] | None:
     """(low, high, plan) by this file's docstring; None if its argument does not apply."""
     can_end = _within(maze.neighbours, np.flatnonzero(maze.terminal).astype(np.int32), 2**31)
     rewards, policy = maze.state_rewards(), np.zeros(len(can_end), np.uint8)
@@ -110,7 +110,7 @@ def _from_unlimited(maze: Maze, steps: int) -> tuple[Array, Array, Plan] | None:
             return None
         low[can_end], high[can_end] = _bounds(part, solution.values, solution.error_bound, steps)
         policy[can_end] = solution.policy
-    return low, high, Plan.stationary(policy, maze.numbers)
+    return low, high, TimedPolicy.stationary(policy, maze.numbers)
 
 
 def _bounds(maze: Maze, values: Array, error: float, steps: int) -> tuple[Array, Array]:

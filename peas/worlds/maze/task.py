@@ -18,7 +18,7 @@ from gym_kuimaze import KuiMazeEnv, Maze
 from peas.common.progress import Track
 from peas.worlds import identity
 from peas.worlds.arguments import Json
-from peas.worlds.floor_plan import FloorPlan
+from peas.worlds.floor_plan import MazeMap
 from peas.worlds.grid import GridTask
 from peas.worlds.makers import AgentMaker, Planned
 from peas.worlds.maze.horizon import PlanFollower
@@ -85,8 +85,8 @@ class MazeTask(GridTask, ModelTask):
         tuning["table"]["steps"] = min(max(4_000_000, 12_000 * n_states), 200_000_000)
         return tuning
 
-    def floor_plan(self) -> FloorPlan:
-        return FloorPlan.of_maze(self.maze)
+    def floor_plan(self) -> MazeMap:
+        return MazeMap(self.maze)
 
     def layout(self) -> dict[str, Json]:
         """A policy that has learned positions depends on the walls. Any other fits any maze."""
@@ -131,6 +131,6 @@ class MazeTask(GridTask, ModelTask):
             raise Unsuitable(f"a wrapper changes what it observes, and {error}") from error
 
 
-def maze_of(task: Task) -> Maze | None:
-    """The maze of a task, if it has one."""
-    return task.maze if isinstance(task, MazeTask) else None
+def map_of(task: Task) -> MazeMap | None:
+    """The map of a task whose model is one maze, and otherwise None."""
+    return task.floor_plan() if isinstance(task, MazeTask) else None
