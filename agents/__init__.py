@@ -1,4 +1,4 @@
-"""Agents, planners and learners. None of them knows a concrete world."""
+"""Agents, planners and learners. Only the vacuum's theory in `rational` knows a concrete world."""
 
 from agents.base import Agent, AgentError, BaseAgent, MemorylessAgent, RewardedAgent, Unsuitable
 from agents.classic import (

@@ -14,7 +14,7 @@ from gridcore.wrappers import Env
 # In our worlds, a dict with a reading for each sensor. Other envs choose their own type.
 Observation: TypeAlias = Any
 Action: TypeAlias = int | str  # an action's number, or its name
-Weights: TypeAlias = Mapping[int, float] | Mapping[str, float] | Mapping[Action, float]
+ActionWeights: TypeAlias = Mapping[int, float] | Mapping[str, float] | Mapping[Action, float]
 Space: TypeAlias = spaces.Space[Any]
 
 
@@ -104,7 +104,7 @@ class MemorylessAgent(BaseAgent):
     even if it chooses at random.
     """
 
-    def rule(self, observation: Observation) -> Action | Weights:
+    def rule(self, observation: Observation) -> Action | ActionWeights:
         """The condition-action rule.
 
         Args:
@@ -146,7 +146,7 @@ class MemorylessAgent(BaseAgent):
         return action_number(choice, list(self.actions))
 
 
-def _total_weight(weights: Weights) -> float:
+def _total_weight(weights: ActionWeights) -> float:
     try:
         if min(weights.values()) >= 0 and 0 < (total := sum(weights.values())) < math.inf:
             return total
