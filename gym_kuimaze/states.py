@@ -16,7 +16,7 @@ class _Pair(NamedTuple):
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
-class MazeVec(_Pair):
+class MazeVec(_Pair):  # type: ignore[misc]
     """A displacement in rows and columns. It is the tuple `(r, c)`, but adds as a vector.
 
     Args:

@@ -55,7 +55,10 @@ class Network:
 
 
 class RememberingAgent(RewardedAgent):
-    """A network that is recurrent, or whose inputs depend on earlier steps."""
+    """A network that is recurrent, or whose inputs depend on earlier steps.
+
+    Unless it `samples`, it takes the likeliest action, and draws no random number.
+    """
 
     def __init__(
         self,
@@ -63,8 +66,9 @@ class RememberingAgent(RewardedAgent):
         action_names: tuple[str, ...],
         network: Network,
         inputs: NetworkInputs,
+        samples: bool,
     ) -> None:
-        self._network, self._inputs = network, inputs
+        self._network, self._inputs, self._samples = network, inputs, samples
         super().__init__(observation_space, action_names)
 
     def reset(self, seed: int | None = None) -> None:
@@ -85,6 +89,7 @@ class RememberingAgent(RewardedAgent):
             )
         else:
             features = self._inputs.next(self._last_action, self._last_reward or 0.0, observation)
-        self._last_action = int(self.rng.choice(len(self.actions), p=self._network(features)))
-        self._last_reward = None
+        chances = self._network(features)
+        action = self.rng.choice(len(chances), p=chances) if self._samples else chances.argmax()
+        self._last_action, self._last_reward = int(action), None
         return self._last_action

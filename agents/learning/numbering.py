@@ -107,7 +107,7 @@ def own_numbers(core: Env | VectorEnv, space: Space) -> Array | None:
     if list(sensors) != ["position"] or not isinstance(core, NumbersItsStates):
         return None
     numbers = core.state_numbers
-    return numbers if sensors["position"] == spaces.MultiDiscrete(numbers.shape) else None
+    return numbers if sensors["position"] == spaces.MultiDiscrete(list(numbers.shape)) else None
 
 
 def _state_numbers(env: Env) -> Array | None:

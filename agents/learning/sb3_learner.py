@@ -159,7 +159,9 @@ class SB3Learner(ABC, Generic[OwnSettings]):
         networks.load_weights(policy, state)
         network = networks.Network(cls.forward(policy.eval(), settings))
         if inputs.have_memory or cls.recurrent:
-            return networks.RememberingAgent.for_env(env, network=network, inputs=inputs)
+            return networks.RememberingAgent.for_env(
+                env, network=network, inputs=inputs, samples=settings.samples
+            )
         return PolicyAgent.for_env(env, policy=lambda seen: network(inputs.first(seen)))
 
     def _remaining(self) -> float:

@@ -182,7 +182,7 @@ def test_tabular_learners_look_ahead_at_truncation_but_not_at_termination():
 
 def test_ppo_with_memory_passes_the_model_based_agent():
     world = World("Vacuum2D-v0", {"size": [4, 4]})
-    agents = {"ppo": trained(world, algo="ppo", memory=True, steps=120_000)}
+    agents = {"ppo": trained(world, algo="ppo", memory=True, steps=30_000)}
     agents["model-based"] = ModelBasedAgent.for_env(env := world.make())
     ours, theirs = (
         sum(run_episode(env, a, seed).score for seed in range(100)) for a in agents.values()
