@@ -8,6 +8,7 @@ from gridcore.errors import FileError, InputError
 from gridcore.wrappers import Env
 from peas.common import files
 from peas.common.files import Row
+from peas.common.fingerprint import Inputs, recording
 from peas.common.progress import Track, untracked
 from peas.scoring.comparison import OnFailure, compare
 from peas.scoring.roster import suitable_agents
@@ -83,7 +84,9 @@ def planned_run(
         raise InputError(f"{twice[0]} is given twice")
     changes |= tune
     if not resume:
-        return Run(world, tuned_settings(world, changes | {"algo": algo}), seed or 0)
+        with recording(Inputs()) as inputs:  # this makes an env, which may cache what it reads
+            settings = tuned_settings(world, changes | {"algo": algo})
+        return Run(world, settings, seed or 0, inputs=inputs)
     stored = Run.read(folder)
     settings = stored.settings.named_as(Settings.of(algo))
     settings.learner()  # a fault in the learner is none of the file's
@@ -106,7 +109,9 @@ def judge(
     The other arguments and the rows are those of `peas.compare`.
     """
     task, settings = run.task, run.settings
-    name = settings.name + " with memory" * (settings.values.get("memory") is True)
+    name = (
+        f"{settings.name} with memory" if settings.values.get("memory") is True else settings.name
+    )
     agents = suitable_agents(task) | {name: load_agent(folder, task, settings)}
     rows = compare(task, agents, episodes, run.seed, track, on_failure)
     with files.locked(folder):

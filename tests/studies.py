@@ -6,6 +6,11 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+import pytest
+
+from peas.common.worker import Worker
+from peas.sweeps import jobs
+
 SMALL = 'envs = ["Vacuum2D-v0"]\nagents = ["random", "model-based"]\nseeds = 3\nepisodes = 4\n'
 SWEEP = "sweep study.toml --out out"
 COMMAND = [sys.executable, "-m", "peas", *SWEEP.split()]
@@ -31,6 +36,26 @@ class Faulty(RandomAgent):
             raise RuntimeError("=cmd|oops")
         return 0
 """
+
+
+@pytest.fixture(autouse=True)
+def workers(request, monkeypatch):
+    """Calls run in this process, since starting one is slow, unless a test asks for `processes`."""
+    if "processes" in request.fixturenames:
+        return
+
+    def call(worker, function, time_limit=None, owner=None):
+        if owner != worker.owner:
+            jobs._inputs_so_far.cache_clear()  # as a new process would begin
+        worker.owner = owner
+        return function()
+
+    monkeypatch.setattr(Worker, "call", call)
+
+
+@pytest.fixture
+def processes():
+    """Asking for this gives a test real worker processes."""
 
 
 def write(**files):

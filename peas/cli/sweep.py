@@ -15,7 +15,7 @@ from peas.scoring.intervals import plus_minus
 from peas.worlds import BOUND
 
 if TYPE_CHECKING:
-    from peas.sweeps.running import Outcome
+    from peas.sweeps.running import SweepReport
 
 
 def sweep(
@@ -57,12 +57,12 @@ def resumable() -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
-def print_job_counts(outcome: "Outcome", out: Path) -> None:
+def print_job_counts(outcome: "SweepReport", out: Path) -> None:
     ran = counted(outcome.ran, "job")
     print(f"\n{ran} ran, and {outcome.kept:,} had been done before. The results are in {out}.")
 
 
-def exit_if_jobs_failed(outcome: "Outcome", errors: Path) -> None:
+def exit_if_jobs_failed(outcome: "SweepReport", errors: Path) -> None:
     if outcome.failed:
         output.failure(
             UserCodeError(f"in a worker process:\n{outcome.first_traceback}"),

@@ -1,21 +1,13 @@
 """Telling in one line what went wrong in the user's code, and where."""
 
 import os
-import site
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from gridcore.errors import PeasError
-
-PACKAGES = ("gridcore", "gym_vacuum", "gym_kuimaze", "agents", "kuimaze2", "peas")
-OUR_FOLDERS = [Path(__file__).parents[2] / package for package in PACKAGES]
-_LIBRARIES = [
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib", "scripts")),
-    Path(site.getusersitepackages()),
-]
+from peas.common.origins import is_users as is_users
 
 
 class UserCodeError(PeasError):
@@ -43,14 +35,8 @@ def describe(error: BaseException) -> str:
 def users_frame(error: BaseException) -> traceback.FrameSummary | None:
     """The innermost place in the user's own files that the error passed through."""
     frames = reversed(traceback.extract_tb(error.__traceback__))
-    return next((frame for frame in frames if is_users(frame.filename)), None)
-
-
-def is_users(filename: str) -> bool:
-    """Whether a file belongs neither to peas-gym, nor to Python, nor to an installed library."""
-    if filename.startswith("<") or not filename.endswith(".py"):
-        return False
-    return not any(Path(filename).is_relative_to(folder) for folder in (*OUR_FOLDERS, *_LIBRARIES))
+    in_python = (frame for frame in frames if frame.filename.endswith(".py"))
+    return next((frame for frame in in_python if is_users(frame.filename)), None)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib
+import importlib.machinery
 import importlib.util
 import inspect
 import os
@@ -15,9 +16,12 @@ from types import ModuleType
 
 from gridcore.errors import InputError
 from peas.common.failures import blaming
+from peas.common.fingerprint import Inputs, file_digest, note_module, recording
+from peas.common.origins import is_in_our_packages
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _SPEC = re.compile(rf"(?:.+\.py|{_NAME}):{_NAME}")
+_roots: list[str] = []  # the folders that were added to `sys.path` here
 
 
 def names_code(text: object) -> bool:
@@ -50,7 +54,15 @@ def load(spec: str, folder: Path = Path()) -> Callable[..., object]:
 
 
 def load_module(source: str, folder: Path = Path()) -> ModuleType:
-    """Import `file.py` or `module`, as `load` does. Each file is run once."""
+    """Import `file.py` or `module`, as `load` does. A file runs once, and again after an edit."""
+    with recording(Inputs()):
+        module = import_unrecorded(source, folder)
+        note_module(module.__name__, is_local=find_file(source, folder) is not None)
+    return module
+
+
+def import_unrecorded(source: str, folder: Path = Path()) -> ModuleType:
+    """As `load_module`, but the module joins no fingerprint."""
     path = find_file(source, folder)
     if path is not None and not source.endswith(".py"):
         root = path.parents[source.count(".") + (path.name == "__init__.py")]
@@ -73,6 +85,25 @@ def find_file(source: str, folder: Path = Path()) -> Path | None:
     return next((Path(os.path.abspath(path)) for path in paths if path.is_file()), None)
 
 
+def locate(spec: str, folder: Path) -> Path | None:
+    """The file that `load` would import, unless it lies in our packages. Nothing is run."""
+    source = spec.rpartition(":")[0]
+    origin = local = find_file(source, folder) if source else None
+    search = list(sys.path)
+    for part in [] if local else source.split("."):
+        found = importlib.machinery.PathFinder.find_spec(part, search) if part else None
+        if found is None:
+            return None
+        origin = Path(os.path.abspath(found.origin)) if found.origin else None
+        search = [os.path.join(entry, part) for entry in search]
+    return None if origin is None or is_in_our_packages(origin) else origin
+
+
+def version_of(spec: str, folder: Path) -> str:
+    """The digest of that file, which tells apart two files of one name; empty if there is none."""
+    return file_digest(path) if (path := locate(spec, folder)) else ""
+
+
 def name_of(code: object) -> str | None:
     """The `spec` that loads this class or function again; None for a lambda or the like."""
     if not (inspect.isclass(code) or inspect.isfunction(code)):
@@ -90,13 +121,26 @@ def _import_from(root: Path, name: str, path: Path) -> ModuleType:
     importlib.invalidate_caches()  # the file may be newer than Python's listing of its folder
     if str(root) not in sys.path:
         sys.path.append(str(root))  # so that it can import its neighbours, now or later
+        _roots.append(str(root))
     with blaming(f"importing {path.name}"), _local_agents(root, path):
         if all(part.isidentifier() for part in name.split(".")) and _comes_from(root, name):
+            if name not in sys.modules:
+                _prefer_neighbours_in(root, name)
             return importlib.import_module(name)
         top, _, rest = name.partition(".")
         if rest and (package := root / top / "__init__.py").is_file():
             return importlib.import_module(f"{_run_file(package).__name__}.{rest}")
         return _run_file(path)
+
+
+def _prefer_neighbours_in(root: Path, importing: str) -> None:
+    """Two projects may each have a `helper.py`, and neither must get the other's."""
+    others = [entry for entry in sys.path if entry in _roots and entry != str(root)]
+    sys.path[:] = [entry for entry in sys.path if entry not in others] + others
+    for name in [name for name in sys.modules if name != importing] if others else []:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
+        if os.path.dirname(file) in others and (root / f"{name}.py").is_file():
+            del sys.modules[name]
 
 
 def _comes_from(root: Path, name: str) -> bool:
@@ -116,6 +160,7 @@ def _run_file(path: Path) -> ModuleType:
     """Import a file under a name of its own, since its usual name is taken or not allowed."""
     name = f"_user_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
     if name not in sys.modules:
+        _prefer_neighbours_in(path.parent, path.stem)
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None
         sys.modules[name] = module = importlib.util.module_from_spec(spec)

@@ -8,6 +8,8 @@ from pathlib import Path
 from agents.episodes import agent_seed
 from gridcore.maps.files import naming
 from kuimaze2 import Map
+from peas.common import plugins
+from peas.common.fingerprint import Fingerprint, Inputs, recording
 from peas.grading.assignment import (
     AgentAssignment,
     Assignment,
@@ -27,7 +29,6 @@ from peas.grading.kinds.policies import LearningQuestion, PlanningQuestion
 from peas.grading.kinds.question import Question
 from peas.grading.marks import Mark, Verdict
 from peas.grading.submissions import Program, Submission
-from peas.sweeps.sources import Code
 from peas.worlds import World
 
 _ABOUT_IMPORTING = (
@@ -56,10 +57,10 @@ class Materials:
             with naming(path):
                 self._world = world = World.of(given.env.strip(), given.set, given.map, path.parent)
             self._contents += [world.arguments]
-            self._contents += [Code.find(name, path.parent).digest for name in world.code]
+            self._contents += [plugins.version_of(name, path.parent) for name in world.code]
 
     def digest(self, submission: Submission, seed: int) -> str:
-        """It changes with anything that the submission's mark depends on."""
+        """It changes with the submission, the assignment, its maps and the seed."""
         try:
             files = submission.read(self.assignment).digest()
         except (ValueError, OSError) as error:
@@ -69,6 +70,12 @@ class Materials:
 
     def exam(self, seed: int) -> "Exam":
         """Work out the optimum of each question."""
+        with recording(Inputs()) as inputs:
+            questions = self._questions(seed)
+        students_seed = agent_seed(-1 - seed) or 0
+        return Exam(self.assignment, questions, students_seed, self.path.parent.absolute(), inputs)
+
+    def _questions(self, seed: int) -> list[Question]:
         given = self.assignment
         questions: list[Question] = []
         if isinstance(given, AgentAssignment):
@@ -82,7 +89,7 @@ class Materials:
                     questions.append(PlanningQuestion(name, maze, given))
                 elif isinstance(given, RLAssignment):
                     questions.append(LearningQuestion(name, maze, given, (seed << 32) + number))
-        return Exam(given, questions, agent_seed(-1 - seed) or 0)
+        return questions
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,11 @@ class Exam:
     assignment: Assignment
     questions: list[Question]
     students_seed: int  # for the global generators of a student's process
+    folder: Path  # the assignment's
+    inputs: Inputs  # what the teacher's env has used so far
+
+    def fingerprint(self) -> Fingerprint:
+        return self.inputs.fingerprint(self.folder)
 
     def mark(self, submission: Submission, digest: str, server: ForkServer) -> Mark:
         """Run a submission on each question, in a new process each time."""
@@ -100,12 +112,19 @@ class Exam:
             return Mark(submission=submission.name, digest=digest, verdicts=[verdict])
         flags, verdicts = flags_in_source(program), []
         for question in self.questions:
-            verdict, is_loaded = self._pose(question, program, server, flags)
+            with recording(self.inputs):
+                verdict, is_loaded = self._pose(question, program, server, flags)
             verdicts.append(verdict)
             if not is_loaded and len(verdicts) == 1:  # it would fail in the same way on the others
                 break
         readable = sorted(flag.encode(errors="replace").decode() for flag in flags)
-        return Mark(submission=submission.name, digest=digest, flags=readable, verdicts=verdicts)
+        return Mark(
+            submission=submission.name,
+            digest=digest,
+            code=self.fingerprint(),
+            flags=readable,
+            verdicts=verdicts,
+        )
 
     def _pose(
         self, question: Question, program: Program, server: ForkServer, flags: set[str]

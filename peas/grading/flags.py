@@ -56,7 +56,7 @@ def flags_in_source(program: Program) -> set[str]:
         for name in program.alternatives[:3]
     }
     names = []
-    for source in program.sources_in_use():
+    for source in program.sources_in_use().values():
         nodes = list(sources.nodes_of(source))
         modules = {
             alias.asname or alias.name: alias.name

@@ -4,9 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from peas.common.fingerprint import Fingerprint
 from peas.common.schema import Schema
 
-FORMAT = 1
+FORMAT = 2
 Status = Literal["ok", "error", "timeout"]
 
 
@@ -30,6 +31,7 @@ class Mark(Schema):
     format: int = FORMAT
     submission: str
     digest: str  # of the submission's files, the assignment, its maps and the seed
+    code: Fingerprint = Field(default_factory=dict)  # of the teacher's env; format 1 has none
     flags: list[str] = Field(default_factory=list)
     verdicts: list[Verdict] = Field(min_length=1)
 

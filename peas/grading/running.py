@@ -1,5 +1,6 @@
 """Marking what has changed in a folder of submissions."""
 
+import functools
 import os
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,15 +10,17 @@ from gridcore import checks
 from gridcore.errors import InputError
 from peas.common import files
 from peas.common.files import Row
+from peas.common.fingerprint import first_change
 from peas.common.progress import Track, untracked
-from peas.grading.store import Store
+from peas.common.worker import core_count
+from peas.grading.marks import FORMAT
+from peas.grading.store import MarkStore
 from peas.grading.submissions import find_submissions
-from peas.sweeps.engine import core_count
 from peas.worlds.starts import MAX_SEED
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GradingReport:
     grades: list[Row]
     marked: int  # the others were kept from an earlier run
     seed: int
@@ -62,7 +65,7 @@ def run_grading(
     jobs: int | None,
     seed: int | None,
     track: Track = untracked,
-) -> Outcome:
+) -> GradingReport:
     """As `grade`, with the counts that the command prints."""
     if not hasattr(os, "fork"):
         raise InputError("marking needs Linux or macOS; on Windows, use WSL or a container")
@@ -78,11 +81,16 @@ def run_grading(
         raise InputError(f"{folder} holds no .py file and no student's folder")
     files.require_writable(out)
     with files.locked(out):
-        store, due = Store(out, seed), []
+        store, due = MarkStore(out, seed), []
         rows: dict[str, Row] = {}
+        exam = functools.cache(functools.partial(materials.exam, store.seed))
         for submission in found:
             digest = materials.digest(submission, store.seed)
-            if mark := store.find(submission.name, digest):
+            mark = store.find(submission.name, digest)
+            if mark and mark.format == 1:  # it has no fingerprint, and takes today's
+                mark = mark.model_copy(update={"format": FORMAT, "code": exam().fingerprint()})
+                store.save(mark)
+            if mark and not first_change(mark.code, assignment.parent):
                 rows[submission.name] = store.publish(mark)
             else:
                 due.append((submission, digest))
@@ -91,7 +99,7 @@ def run_grading(
             store.write_table(table := [rows[one.name] for one in found if one.name in rows])
             return table
 
-        with closing(mark_all(lambda: materials.exam(store.seed), due, jobs)) as marks:
+        with closing(mark_all(exam, due, jobs)) as marks:
             for _ in track(due, "marking"):
                 mark = next(marks)
                 store.save(mark)
@@ -99,4 +107,4 @@ def run_grading(
                 write_table()
         store.keep_only_pages_of(list(rows))
         names = [path.name for path in left_out if path != assignment.absolute()]
-        return Outcome(write_table(), len(due), store.seed, names)
+        return GradingReport(write_table(), len(due), store.seed, names)

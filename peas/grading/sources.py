@@ -1,24 +1,22 @@
 """Reading a student's source code without running it."""
 
 import ast
-import codecs
 import importlib.util
 import re
 import warnings
 from collections.abc import Iterator
 
+from gridcore.errors import InputError
+
 MAX_PARSED_BYTES = 2**21  # a syntax tree takes about a hundred times the memory of its text
 
 
-def as_python_reads(source: bytes) -> bytes:
-    """`source` itself, or as UTF-8 if it is UTF-16, or Latin-1 text that does not declare so."""
-    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return source.decode("utf-16", "replace").encode()
+def require_readable(name: str, source: bytes) -> None:
+    """Raise `InputError`, with words for the student, if Python cannot decode the file."""
     try:
         importlib.util.decode_source(source)
     except (SyntaxError, UnicodeError, LookupError):
-        return source.decode("latin-1").encode()
-    return source
+        raise InputError(f"Python cannot decode {name}; save it as UTF-8") from None
 
 
 def defines(source: bytes, name: str) -> bool:

@@ -30,7 +30,7 @@ class _Record(Schema):
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
 
 
-class Store:
+class MarkStore:
     """Whoever uses it holds the folder's lock. `seed` replaces the stored one.
 
     Raises `InputError` if the folder holds anything else, and `FileError` if its record is damaged.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from gridcore.errors import InputError, LimitError
-from peas.common.failures import PACKAGES
+from peas.common.origins import PACKAGES
 from peas.grading import sources
 from peas.grading.assignment import Assignment
 
@@ -36,7 +36,7 @@ class Program:
         others = (path.with_suffix("") for path in paths if str(path) != self.main)
         return {part for path in others for part in path.parts}
 
-    def sources_in_use(self) -> list[bytes]:
+    def sources_in_use(self) -> dict[str, bytes]:
         """The main file, and the modules that it imports, directly or not."""
         used, waiting = {self.main}, [self.main]
         while waiting:
@@ -48,7 +48,7 @@ class Program:
                 if path.suffix == ".py" and module in names:
                     used.add(name)
                     waiting.append(name)
-        return [self.files[name] for name in sorted(used)]
+        return {name: self.files[name] for name in sorted(used)}
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,12 @@ class Submission:
 
     def read(self, assignment: Assignment) -> Program:
         """Raises `InputError` or `LimitError`, with words for the student, or `OSError`."""
+        program = self._program(assignment)
+        for name, source in program.sources_in_use().items():
+            sources.require_readable(name, source)
+        return program
+
+    def _program(self, assignment: Assignment) -> Program:
         if self.path.is_dir():
             files = _read(_files_in(self.path, self.path.resolve()), self.path)
             return _with_main_file(files, assignment)
@@ -131,7 +137,7 @@ def _source(path: Path) -> bytes:
     if not (path.suffix == ".py" and path.is_file() and os.access(path, os.R_OK)):
         return b""
     with path.open("rb") as file:
-        return sources.as_python_reads(file.read(sources.MAX_PARSED_BYTES))
+        return file.read(sources.MAX_PARSED_BYTES)
 
 
 def _files_at(path: Path) -> Iterator[Path]:
@@ -153,9 +159,7 @@ def _read(paths: Iterator[Path], folder: Path) -> dict[str, bytes]:
         size += path.stat().st_size
         if count > MAX_FILES or size > MAX_BYTES:
             raise LimitError(f"it is over the limit of {MAX_FILES} files or {MAX_BYTES >> 20} MB")
-        data = path.read_bytes()
-        name = path.relative_to(folder).as_posix()
-        files[name] = sources.as_python_reads(data) if path.suffix == ".py" else data
+        files[path.relative_to(folder).as_posix()] = path.read_bytes()
     return files
 
 
@@ -167,6 +171,8 @@ def _with_main_file(files: dict[str, bytes], assignment: Assignment) -> Program:
     offering = [name for name in modules if sources.imports_name(files[name], entry)]
     choices = named or defining + offering or (modules if len(modules) == 1 else [])
     if not choices:
+        for name in modules:
+            sources.require_readable(name, files[name])
         raise InputError(f"it holds no .py file that defines {entry}")
     main = min(choices, key=lambda name: (name.count("/"), name not in defining, len(name), name))
     is_a_guess = not named and main in defining

@@ -2,22 +2,23 @@
 
 import functools
 import time
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from agents.planning import Solution
 from agents.planning.answers import Answer, Planner, ask, read_answer
 from agents.planning.certificates import largest_error
 from gridcore import TabularMDP
 from gridcore.jit import Array
-from peas.common.failures import describe
-from peas.planning.child import Channel, run_in_child
+from peas.common.fingerprint import Inputs, include, recording
+from peas.common.worker import CallFailed, TimedOut, Worker
 from peas.planning.planners import load_planner
 
 LONG_RUN = 5.0  # seconds; a run that takes longer is not repeated
+LOADING_LIMIT = 120.0  # seconds for importing a planner
 
 
 @dataclass(frozen=True)
@@ -46,42 +47,52 @@ class Timing:
 
 
 def time_planner(trial: Trial) -> Timing:
-    """Run the trial in a new process. A planner that fails or overruns gives only a status."""
-    outcome = run_in_child(functools.partial(_run, trial), trial.time_limit)
-    if outcome.result is None:
-        overrun = f"over {trial.time_limit:g} s"
-        return Timing(f"failed: {outcome.ending}" if outcome.in_time else overrun)
-    timing, before, after = outcome.result
-    if timing.answer is not None:
-        timing.peak_mb = (max(outcome.peak_bytes, after) - before) / 1e6
+    """Run the trial in a new process. A planner that fails or overruns gives only a status.
+
+    The user's files that the planner has used join any fingerprint that is being recorded here.
+    """
+    timing, limit = Timing(), trial.time_limit
+    with closing(Worker(benchmark=True)) as worker:
+        try:
+            worker.call(functools.partial(_load, trial), LOADING_LIMIT)
+            timing, inputs = worker.call(_run, limit)
+            include(inputs)
+            timing.peak_mb = worker.peak_bytes / 1e6
+            while len(timing.seconds) < trial.repeats and min(timing.seconds) < LONG_RUN:
+                timing.seconds += worker.call(_run, limit)[0].seconds
+            if trial.truth is not None:
+                trace = functools.partial(_error_curve, trial.truth, timing.covered)
+                timing.curve = worker.call(trace, limit)
+        except TimedOut:
+            if timing.answer is None:  # a slow repeat does not undo the first run
+                timing.status = f"over {limit:g} s"
+        except CallFailed as error:
+            return Timing(f"failed: {error}")
     return timing
 
 
-def _run(trial: Trial, channel: Channel[tuple[Timing, int, int]]) -> None:
-    """Saves the timing, and the memory in use before and after the first run."""
-    timing, before, after = Timing(), 0, 0
-    try:
+_loaded: list[tuple[Trial, Planner, Inputs]] = []  # in the worker, from one call to the next
+
+
+def _load(trial: Trial) -> None:
+    with recording(Inputs()) as inputs:
         planner = load_planner(trial.method, trial.folder)
-        if isinstance(trial.method, str) and ":" not in trial.method:
-            warm_up(planner, trial.gamma)
-        before = psutil.Process().memory_info().rss
-        while len(timing.seconds) < trial.repeats and min(timing.seconds, default=0) < LONG_RUN:
-            began = channel.begin_run()
-            result = ask(planner, trial.mdp, trial.gamma, tol=trial.tol)
-            timing.seconds.append(time.perf_counter() - began)
-            if timing.answer is None:
-                after = max(before, psutil.Process().memory_info().rss)
-                timing.answer = read_answer(result, trial.mdp)
-                timing.error_bound = getattr(result, "error_bound", None)
-                timing.covered = result.covered if isinstance(result, Solution) else None
-                timing.status = "ok" if getattr(result, "converged", True) else "not converged"
-            channel.save((timing, before, after))
-        if trial.truth is not None:
-            channel.begin_run()
-            timing.curve = _error_curve(planner, trial, trial.truth, timing.covered)
-    except (Exception, SystemExit) as error:
-        timing = Timing(f"failed: {describe(error)}")
-    channel.save((timing, before, after))
+    if isinstance(trial.method, str) and ":" not in trial.method:
+        warm_up(planner, trial.gamma)
+    _loaded.append((trial, planner, inputs))
+
+
+def _run() -> tuple[Timing, Inputs]:
+    trial, planner, inputs = _loaded[-1]
+    with recording(inputs):
+        began = time.perf_counter()
+        result = ask(planner, trial.mdp, trial.gamma, tol=trial.tol)
+        seconds = time.perf_counter() - began
+    status = "ok" if getattr(result, "converged", True) else "not converged"
+    timing = Timing(status, [seconds], read_answer(result, trial.mdp))
+    timing.error_bound = getattr(result, "error_bound", None)
+    timing.covered = result.covered if isinstance(result, Solution) else None
+    return timing, inputs
 
 
 def warm_up(planner: Planner, gamma: float) -> None:
@@ -90,10 +101,9 @@ def warm_up(planner: Planner, gamma: float) -> None:
     planner(TabularMDP.from_arrays(step, [-1, -1, 0], [False, False, True], start=0), gamma)
 
 
-def _error_curve(
-    planner: Planner, trial: Trial, truth: Array, covered: Array | None
-) -> list[tuple[float, float]]:
+def _error_curve(truth: Array, covered: Array | None) -> list[tuple[float, float]]:
     """If the planner takes a `callback`. The time that the callback takes is left out."""
+    trial, planner, _ = _loaded[-1]
     curve: list[tuple[float, float]] = []
     states = slice(None) if covered is None else covered
     spent, resumed, due = 0.0, time.perf_counter(), 0.0

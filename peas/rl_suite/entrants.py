@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gridcore.errors import InputError
+from peas.common.worker import Worker
 from peas.rl_suite.scale import FindScale
 from peas.sweeps.jobs import Series
 from peas.sweeps.reading import read_study
 from peas.sweeps.study import Study
 from peas.sweeps.work import Scoring, TrainLearner
-from peas.sweeps.worker import Worker
 from peas.worlds.arguments import Json
 from peas.worlds.suite import TASKS, TEST_SEED
 from peas.worlds.twins import twin_id

@@ -13,7 +13,7 @@ from peas.rl_suite import plots
 from peas.rl_suite.entrants import Entrant, Entry
 from peas.rl_suite.scores import Results
 from peas.sweeps.jobs import this_release
-from peas.sweeps.running import Outcome, finished
+from peas.sweeps.running import SweepReport, finished
 from peas.worlds.arguments import Json
 from peas.worlds.suite import SUITE, TEST_SEED
 from peas.worlds.twins import named_id
@@ -56,7 +56,7 @@ def run_suite(
     scheduler: str | None,
     wait: float,
     new_bar: Callable[[str, int], Report] = lambda title, total: unreported,
-) -> tuple[list[Row], Outcome]:
+) -> tuple[list[Row], SweepReport]:
     """A row for each entrant, and what became of the jobs."""
     with finished(entry.study, folder, workers, scheduler, wait, new_bar) as (store, outcome):
         results = Results.read(entry, store)

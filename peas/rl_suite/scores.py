@@ -11,7 +11,7 @@ from peas.rl_suite.entrants import Entrant, Entry
 from peas.rl_suite.scale import Scale
 from peas.rl_suite.statistics import interquartile_mean, iqm_interval
 from peas.scoring.intervals import interval
-from peas.sweeps.store import Store
+from peas.sweeps.store import ResultStore
 from peas.worlds.twins import named_id
 
 
@@ -25,7 +25,7 @@ class Results:
     missing: dict[tuple[str, str], str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, entry: Entry, store: Store) -> "Results":
+    def read(cls, entry: Entry, store: ResultStore) -> "Results":
         results, found = cls(entry), defaultdict(list)
         for job, scale_job in store.study:
             env_id, scale = job.series.world.env, store.get(scale_job) or {}

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from gridcore.errors import InputError
+from peas.common.worker import Worker
 from peas.sweeps.engine import Note, Reminder, Results, run_in
 from peas.sweeps.jobs import Job, Result, this_release
-from peas.sweeps.worker import Worker
 
 if TYPE_CHECKING:
     from distributed import Client, Future

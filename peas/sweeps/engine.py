@@ -1,23 +1,16 @@
 """Running jobs on this machine, each in one of a few long-lived worker processes."""
 
-import itertools
-import os
-import queue
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from functools import partial
 
+from peas.common.worker import CallFailed, Died, Worker, side_by_side
 from peas.sweeps.jobs import Job, Result, run_job
-from peas.sweeps.worker import Died, Lost, Worker
 
 Results = Generator[tuple[Job, Result], None, None]
 Note = Callable[[str], None]  # tells the user something, in one line
 REMINDER_SECONDS = 30.0
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_in(worker: Worker, job: Job) -> Result:
@@ -28,7 +21,7 @@ def run_in(worker: Worker, job: Job) -> Result:
             return call()
         except Died:
             return call()
-    except Lost as error:
+    except CallFailed as error:
         return Result({"error": str(error)})
 
 
@@ -51,32 +44,8 @@ class Reminder:
 
 def local_results(jobs: Iterable[Job], workers: Sequence[Worker], note: Note) -> Results:
     """The results in the order in which they arrive. The workers are closed at the end."""
-    idle: queue.LifoQueue[Worker] = queue.LifoQueue()
-    for worker in reversed(workers):
-        idle.put(worker)
-
-    def run(job: Job) -> Result:
-        worker = idle.get()
-        try:
-            return run_in(worker, job)
-        finally:
-            idle.put(worker)
-
-    waiting, reminder = iter(jobs), Reminder(note)
-    running: dict[Future[Result], Job] = {}
-    with ThreadPoolExecutor(len(workers)) as threads:
-        try:
-            while True:
-                # Only a few jobs are handed out at a time, which keeps memory flat.
-                for job in itertools.islice(waiting, 2 * len(workers) - len(running)):
-                    running[threads.submit(run, job)] = job
-                if not running:
-                    return
-                for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(future), future.result()
-                    reminder.reset()
-                if running:
-                    reminder.waiting_for(next(iter(running.values())))
-        finally:
-            for worker in workers:
-                worker.close()
+    reminder = Reminder(note)
+    with closing(side_by_side(run_in, jobs, workers, reminder.waiting_for)) as results:
+        for result in results:
+            yield result
+            reminder.reset()

@@ -15,10 +15,12 @@ from pathlib import Path
 from gridcore import LAYOUTS, load_map
 from gridcore.maps.files import is_path
 from peas.common.files import Row
+from peas.common.fingerprint import digest
+from peas.common.origins import is_users
+from peas.common.plugins import locate
 from peas.sweeps.jobs import Job, Series
 from peas.sweeps.planners import TimePlanner
 from peas.sweeps.rows import DAMAGED, RETUNED, parse_row
-from peas.sweeps.sources import Code, digest, is_the_users, locate
 from peas.sweeps.study import Part, Study
 from peas.sweeps.work import ScoreAgent, TrainLearner, Work
 from peas.training.checkpoint import Checkpoint
@@ -109,7 +111,7 @@ def _old_arguments(part: Part, folder: Path) -> Row:
 
 def _old_identity(series: Series, name: str) -> list[object]:
     work = series.work
-    code = series.code[-1].digest if work.code() else ""
+    code = series.code[work.code()[-1]] if work.code() else ""
     if isinstance(work, ScoreAgent):
         weights = work.files.get(CHECKPOINT)
         return [work.name, work.episodes, digest(weights) if weights else code]
@@ -126,7 +128,7 @@ def _why_the_map_may_differ(part: Part) -> str:
 
 
 def _why_unrecorded(series: Series) -> str:
-    if not all(map(_stands_alone, series.code)):
+    if not all(_stands_alone(locate(name, series.world.folder)) for name in series.code):
         return "format 1 did not record the files that your code imports or reads"
     return ""
 
@@ -139,12 +141,12 @@ def _why_outdated(arguments: Row, series: Series) -> str:
     return ""
 
 
-def _stands_alone(code: Code) -> bool:
+def _stands_alone(file: Path | None) -> bool:
     """Whether the file imports no other of the user's, and names nothing that may read one."""
-    if code.path is None:
+    if file is None:
         return False
     try:
-        tree = ast.parse(code.path.read_bytes())
+        tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):
         return False
     for node in ast.walk(tree):
@@ -159,8 +161,8 @@ def _stands_alone(code: Code) -> bool:
             called = getattr(node.func, "id", getattr(node.func, "attr", ""))
             if _MAY_READ_A_FILE.search(called):
                 return False
-        found = (locate(f"{module}:_", code.path.parent) for module in modules)
-        if any(path and is_the_users(str(path)) for path in found):
+        found = (locate(f"{module}:_", file.parent) for module in modules)
+        if any(path and is_users(str(path)) for path in found):
             return False
     return True
 

@@ -3,19 +3,21 @@
 import functools
 import json
 import traceback
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from gridcore.errors import InputError
+from peas.common import plugins
 from peas.common.failures import describe
 from peas.common.files import Row
+from peas.common.fingerprint import Fingerprint, Inputs, digest, recording
+from peas.common.serving import untimed
 from peas.sweeps.models import content_digest
-from peas.sweeps.sources import Code, Sources, Watch, digest
 from peas.sweeps.work import Files, Seeds, Work
 from peas.worlds import World
 from peas.worlds.arguments import plain
@@ -28,17 +30,15 @@ class Series:
     world: World
     work: Work
     time_limit: float | None = None
-    code: tuple[Code, ...] = ()  # what the world and the work name
+    code: Mapping[str, str] = field(default_factory=dict)  # each `file.py:name`, and its version
     registration: EnvSpec | None = None  # of an id that a new process may not know
 
     @functools.cached_property
     def identity(self) -> str:
         """A digest of what the user chose. The order of keys in a table makes no difference."""
-        code = {one.name: one.digest for one in self.code}
         world, work = self.world, self.work
-        return _digest_of(
-            world.env, world.arguments, work.kind, work.identity(), code, *content_digest(world)
-        )
+        chosen = world.env, world.arguments, work.kind, work.identity()
+        return _digest_of(*chosen, self.code, *content_digest(world))
 
     @functools.cached_property
     def defaults(self) -> str:
@@ -56,7 +56,7 @@ class Series:
     def owner(self) -> Hashable:
         """Stands for the user's code that the jobs run, and is empty if they run none."""
         entry_point = str(self.registration.entry_point) if self.registration else "gymnasium."
-        names = [one.name for one in self.code]
+        names = list(self.code)
         return tuple(names if entry_point.startswith("gymnasium.") else [*names, entry_point])
 
     def register(self) -> None:
@@ -98,28 +98,24 @@ class Result:
 
     row: Row
     files: Files = field(default_factory=dict)  # of a training run
-    sources: Sources = field(default_factory=dict)
-    roots: tuple[Path, ...] = ()  # where the worker has the user's files
+    fingerprint: Fingerprint = field(default_factory=dict)
 
 
 def run_job(job: Job) -> Result:
     """Do the job in this process, which is a worker's."""
-    series, watch = job.series, _watch()
+    series = job.series
+    # On another machine, the user's files may be in the folder where the worker was started.
+    folder = series.world.folder if series.world.folder.is_dir() else Path.cwd()
     try:
-        series.register()
-        code = [Code.find(one.name, series.world.folder) for one in series.code]
-        for theirs, ours in zip(series.code, code, strict=True):
-            if theirs.digest != ours.digest:
-                raise InputError(another_version(ours.name))
-        row, files = series.work.run(series.world, job.seeds)
+        with recording(_inputs_so_far()) as inputs:
+            series.register()
+            for name, version in series.code.items():
+                if plugins.version_of(name, folder) != version:
+                    raise InputError(another_version(name))
+            row, files = series.work.run(series.world, job.seeds)
     except BaseException as error:  # whatever the user's code raises costs only this job
         return Result({"error": describe(error), "traceback": traceback.format_exc()})
-    return Result(row, files, watch.sources(), roots_of(code))
-
-
-def roots_of(code: Iterable[Code]) -> tuple[Path, ...]:
-    """The folders from which the user's files are found on this machine."""
-    return (*(one.path.parent for one in code if one.path), Path.cwd())
+    return Result(row, files, inputs.fingerprint(folder))
 
 
 def another_version(name: str) -> str:
@@ -131,9 +127,12 @@ def this_release() -> str:
     return metadata.version("peas-gym")
 
 
-@functools.cache  # an audit hook lasts as long as its process
-def _watch() -> Watch:
-    return Watch()
+@functools.cache
+def _inputs_so_far() -> Inputs:
+    """One record serves all the jobs of a process, since the user's code may cache its data."""
+    with untimed():
+        import_module("scipy.special")  # the first job's time limit is not to pay for it
+    return Inputs()
 
 
 def _digest_of(*facts: object) -> str:

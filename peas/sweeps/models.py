@@ -10,8 +10,8 @@ from gridcore.families import FAMILIES
 from gridcore.maps.files import naming
 from gridcore.models.files import MODEL_SUFFIXES
 from peas.common import plugins
+from peas.common.fingerprint import digest
 from peas.planning.problems import Problem, problem_of
-from peas.sweeps.sources import digest
 from peas.worlds import World, table_digest
 from peas.worlds.arguments import Json
 
@@ -30,7 +30,7 @@ class ModelWorld(World):
 
     @property
     def code(self) -> list[str]:
-        return [self.env] * plugins.names_code(self.env)
+        return [self.env] if plugins.names_code(self.env) else []
 
 
 def names_model(name: str) -> bool:

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from agents.planning import Solution, solve
-from agents.planning.answers import ask
 from agents.planning.solver import discount_of
 from gridcore.errors import InputError
 from peas.common.files import Row
+from peas.common.serving import STALL_LIMIT
 from peas.planning.benchmark import measure
-from peas.planning.planners import load_planner, planner_name
+from peas.planning.planners import planner_name
 from peas.planning.problems import Problem
 from peas.planning.timing import Trial
-from peas.sweeps.child import STALL_LIMIT
 from peas.sweeps.models import problem_in
 from peas.sweeps.work import Files, Seeds, Work
 from peas.worlds import EXACT, World
@@ -82,8 +81,6 @@ class TimePlanner(_Planning):
         timed = measure(problem, trial, self._reference(problem))
         if timed["status"] != "ok":
             raise InputError(timed["status"])
-        if self.code():  # only in this process can the files that it reads be seen
-            ask(load_planner(self.name, world.folder), mdp, gamma, tol=tol)
         row = {name: timed[name] for name in ("seconds", "backups", "peak_mb")}
         row["model"] = model
         return row | {"mean": timed["start_value"], "value_error": timed["error"]}, {}

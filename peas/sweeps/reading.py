@@ -23,14 +23,13 @@ from gridcore.maps.files import naming
 from gridcore.maps.files.text import read_text
 from peas.common import plugins
 from peas.common.failures import UserCodeError, describe
+from peas.common.worker import CallFailed, Worker
 from peas.sweeps.jobs import Series
 from peas.sweeps.models import ModelWorld, names_model, problem_in
 from peas.sweeps.planners import DEFAULT_TIME_LIMIT, TimePlanner
-from peas.sweeps.sources import Code
 from peas.sweeps.study import Part, Study
 from peas.sweeps.studyfile import MAX_JOBS, MAX_WORLDS, EnvTable, parse
 from peas.sweeps.work import ScoreAgent, TrainLearner, Work
-from peas.sweeps.worker import Lost, Worker
 from peas.worlds import BUILT_IN, World, default_episodes, require_known_rules
 from peas.worlds.arguments import OBJECT, Json, plain, texts_in
 from peas.worlds.twins import named_id
@@ -67,7 +66,7 @@ class _Reader:
     def __init__(self, folder: Path, worker: Worker, skip_unsuited: bool) -> None:
         self._folder, self._worker, self._skip_unsuited = folder, worker, skip_unsuited
         self._unsuited: dict[tuple[str, str], str] = {}
-        self._find_code = functools.cache(functools.partial(Code.find, folder=folder))
+        self._version_of = functools.cache(functools.partial(plugins.version_of, folder=folder))
         self._broken: set[str] = set()  # work that could not be checked, and is not tried again
 
     def read(self, contents: Mapping[str, object]) -> Study:
@@ -118,7 +117,7 @@ class _Reader:
             table = table.model_copy(update={"agents": [], "train": []})
 
         def series_of(work: Work) -> Series:
-            code = tuple(map(self._find_code, [*world.code, *work.code()]))
+            code = {name: self._version_of(name) for name in [*world.code, *work.code()]}
             # The limit is meant for the user's code, and a built-in world's optimum runs none.
             series = Series(world, work, work.job_limit(limit), code, registration)
             unlimited = series.is_optimum and not series.owner
@@ -129,7 +128,7 @@ class _Reader:
             has_agents = bool(table.agents or table.train)
             inspection = functools.partial(_inspect, bool(table.planners), has_agents)
             episodes, no_model = self._ask(inspection, bare, limit and max(limit, CHECK_LIMIT))
-        except Lost as error:
+        except CallFailed as error:
             raise InputError(f"making the env failed: {error}") from None
         episodes = table.episodes or episodes
         if no_model and (needs_model or not has_agents):
@@ -152,7 +151,7 @@ class _Reader:
             limit = (time_limit or CHECK_LIMIT) if work.code() else None
             try:
                 return self._ask(work.checked, series, limit)
-            except (Lost, UserCodeError):
+            except (CallFailed, UserCodeError):
                 self._broken.add(work.name)
             except Unsuitable as error:
                 if not self._skip_unsuited:

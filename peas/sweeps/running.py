@@ -12,24 +12,24 @@ from pathlib import Path
 from gridcore import checks
 from gridcore.errors import InputError
 from gridcore.wording import counted
-from peas.common import extras, files
+from peas.common import extras, files, serving
 from peas.common.files import Row
+from peas.common.fingerprint import ABSENT, LISTING
 from peas.common.progress import Report, unreported
-from peas.sweeps import child, cluster, engine, tables
-from peas.sweeps.jobs import Job, Result, another_version, roots_of
+from peas.common.worker import Worker, core_count
+from peas.sweeps import cluster, engine, tables
+from peas.sweeps.jobs import Result, another_version
 from peas.sweeps.reading import read_study
-from peas.sweeps.sources import ABSENT
-from peas.sweeps.store import Store, open_store
+from peas.sweeps.store import ResultStore, open_store
 from peas.sweeps.study import Study
 from peas.sweeps.studyfile import EACH
 from peas.sweeps.work import Scoring
-from peas.sweeps.worker import Worker
 
 MAX_WORKERS = 1024
 
 
 @dataclass
-class Outcome:
+class SweepReport:
     kept: int = 0  # jobs that were done before
     ran: int = 0
     failed: int = 0
@@ -51,7 +51,7 @@ def run_sweep(
     scheduler: str | None,
     wait: float,
     new_bar: Callable[[str, int], Report] = lambda title, total: unreported,
-) -> Outcome:
+) -> SweepReport:
     """As `peas.sweep`. `new_bar` is given the number of jobs, and returns what shows progress."""
     if not isinstance(given, str | os.PathLike | Mapping):
         raise InputError(f"a study is a file's path or a dict, not {given!r:.80}")
@@ -73,9 +73,9 @@ def finished(
     scheduler: str | None,
     wait: float,
     new_bar: Callable[[str, int], Report],
-) -> Iterator[tuple[Store, Outcome]]:
+) -> Iterator[tuple[ResultStore, SweepReport]]:
     """Read a study with a worker's help, run the jobs that `folder` lacks, and keep it open."""
-    if child.in_worker():
+    if serving.in_worker():
         raise InputError(
             "a file that the study names starts a sweep when it is imported; move the code to a "
             'file of its own, or put the call under if __name__ == "__main__"'
@@ -94,11 +94,11 @@ def finished(
         study = store.study
         for reason, count in store.set_aside.items():
             _note(f"setting aside {counted(count, 'stored result')} to run again, since {reason}")
-        outcome = Outcome(kept=sum(store.is_done(job) for job, _ in study))
+        outcome = SweepReport(kept=sum(store.is_done(job) for job, _ in study))
         if not all(map(store.is_done, study.all_jobs())):
             jobs = (job for job in study.all_jobs() if not store.is_done(job))
             if scheduler is None:
-                count = min(workers or engine.core_count(), max(1, len(study) - outcome.kept))
+                count = min(workers or core_count(), max(1, len(study) - outcome.kept))
                 pool = [first, *(Worker() for _ in range(count - 1))]
                 results = engine.local_results(jobs, pool, _note)
             else:
@@ -109,9 +109,11 @@ def finished(
         yield store, outcome
 
 
-def _collect(results: engine.Results, store: Store, outcome: Outcome, report: Report) -> None:
+def _collect(
+    results: engine.Results, store: ResultStore, outcome: SweepReport, report: Report
+) -> None:
     for job, result in results:
-        result = _with_local_sources(job, result, store.digest_of)
+        result = _as_seen_here(result, store.look_up)
         store.put(job, result)
         if job.series.is_optimum:
             continue
@@ -121,28 +123,22 @@ def _collect(results: engine.Results, store: Store, outcome: Outcome, report: Re
             if outcome.failed == 1:
                 outcome.first_failure = f"{job}: {result.row['error']}"
                 outcome.first_traceback = result.row.get("traceback", "")
-        report(outcome.kept + outcome.ran, f"· {outcome.failed} failed" * bool(outcome.failed))
+        report(outcome.kept + outcome.ran, f"· {outcome.failed} failed" if outcome.failed else "")
 
 
-def _with_local_sources(job: Job, result: Result, digest_of: Callable[[str], str]) -> Result:
-    """The result with its sources as this machine names them; or a failure, if they differ here."""
-    roots = list(zip(result.roots, roots_of(job.series.code), strict=False))
-    sources = {}
-    for path, found in result.sources.items():
-        places = [
-            str(ours / Path(path).relative_to(theirs))
-            for theirs, ours in roots
-            if Path(path).is_relative_to(theirs)
-        ]
-        # A file that only the workers have cannot be watched from here.
-        if here := next((p for p in [*places, path] if digest_of(p) == found), None):
-            sources[here] = found
-        elif any(digest_of(place) != ABSENT for place in [*places, path]):
-            return Result({"error": another_version(Path(path).name)})
-    return dataclasses.replace(result, sources=sources)
+def _as_seen_here(result: Result, look_up: Callable[[str], str]) -> Result:
+    """The result without the files that only its worker has; a failure, if one differs here."""
+    fingerprint = {}
+    for name, found in result.fingerprint.items():
+        if look_up(name) == ABSENT and found != ABSENT:
+            continue
+        if look_up(name) != found and not name.endswith(LISTING):  # jobs may add to a folder
+            return Result({"error": another_version(name)})
+        fingerprint[name] = found
+    return dataclasses.replace(result, fingerprint=fingerprint)
 
 
-def rows_of(store: Store) -> Iterator[Row]:
+def rows_of(store: ResultStore) -> Iterator[Row]:
     """The stored results, each beside its optimum or the reason why it has none."""
     # A job that checks its steps has an optimum of its own, or has refuted the world's model.
     refuted = {

@@ -1,14 +1,13 @@
 """A sweep's results, in an SQLite file. Each is stored whole or not at all.
 
-Format 2 has four tables. `results` has a row for each job. `sources` has each distinct set of the
-user's files that a result depends on. `set_aside` keeps the rows that were outdated or damaged.
+Format 3 has four tables. `results` has a row for each job. `sources` has each distinct
+fingerprint of the user's code. `set_aside` keeps the rows that were outdated or damaged.
 `study` remembers the `test_seed`, for a study that names none.
 """
 
 import dataclasses
 import functools
 import json
-import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,14 +20,14 @@ from gridcore.errors import FileError, InputError
 from gridcore.wording import counted
 from peas.common import files
 from peas.common.files import Row
-from peas.sweeps import format1
+from peas.common.fingerprint import Fingerprint, digest, look_up
+from peas.sweeps import format1, format2
 from peas.sweeps.jobs import Job, Result
 from peas.sweeps.rows import DAMAGED, RETUNED, parse_row
-from peas.sweeps.sources import ABSENT, Sources, digest, file_digest
 from peas.sweeps.study import Study
 from peas.sweeps.studyfile import EACH
 
-FORMAT = 2
+FORMAT = 3
 DATABASE = "results.sqlite"
 _TABLES = (
     "results (key TEXT PRIMARY KEY, failed INTEGER, row TEXT, defaults TEXT, sources TEXT)",
@@ -36,31 +35,34 @@ _TABLES = (
     "set_aside (key TEXT, reason TEXT, row TEXT)",
     "study (test_seed)",
 )
-# Each file's path from the study's folder, its absolute path, and its digest.
-_FILES = TypeAdapter(list[tuple[str, str, str]])
+_FINGERPRINT = TypeAdapter(Fingerprint)
 
 
-class Store:
+class ResultStore:
     """The results of one study. `set_aside` counts, by reason, those that must run again."""
 
     def __init__(self, folder: Path, database: sqlite3.Connection, study: Study) -> None:
         self.folder, self._database, self.study = folder, database, study
         self.set_aside: Counter[str] = Counter()
-        self.digest_of = functools.cache(file_digest)  # as the file was when it was first needed
+        # This gives a file's digest as it was when it was first needed.
+        self.look_up = functools.cache(functools.partial(look_up, folder=study.folder))
         database.text_factory = lambda stored: stored.decode(errors="replace")
         (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
             raise InputError(f"{folder} has format {found}, from a later release; upgrade peas-gym")
+        database.execute("PRAGMA secure_delete = ON")  # format 2 held this machine's paths
         with database:  # if the study is refused, the file stays as it was
             database.execute("BEGIN IMMEDIATE")
             if found == 1:
                 database.execute("ALTER TABLE results RENAME TO format_1")
-            for table in _TABLES if found < FORMAT else ():
+            for table in _TABLES if found < 2 else ():
                 database.execute(f"CREATE TABLE {table}")
             database.execute(f"PRAGMA user_version = {FORMAT}")  # fails now if it is read-only
             self._settle_test_seed(EACH if found == 1 else 0)  # format 1 knew no other
             if found == 1:
                 self._migrate()
+            elif found == 2:
+                format2.migrate(database, self.study)
             self._review()
 
     def _settle_test_seed(self, default: int | str) -> None:
@@ -88,12 +90,10 @@ class Store:
                 with files.replacing(self.folder / row["run"] / Path(name).name) as file:
                     file.write(content)
         with self._database:
-            self._insert(job, row, result.sources)
+            self._insert(job, row, result.fingerprint)
 
-    def _insert(self, job: Job, row: Row, sources: Sources) -> None:
-        listed = json.dumps(
-            [(_relative(path, self.study.folder), path, sources[path]) for path in sorted(sources)]
-        )
+    def _insert(self, job: Job, row: Row, fingerprint: Fingerprint) -> None:
+        listed = json.dumps(fingerprint)
         name = digest(listed.encode())
         self._database.execute("REPLACE INTO sources VALUES (?, ?)", (name, listed))
         self._database.execute(
@@ -135,7 +135,8 @@ class Store:
             elif "error" in row:
                 dropped.append((number, key, "", text))
             elif row["kind"] == "optimum":
-                dropped += [(number, key, "", text)] * bool(change or defaults != wanted)
+                if change or defaults != wanted:
+                    dropped.append((number, key, "", text))
             elif change or wanted is None:
                 unwanted.append({name: row[name] for name in ("agent", "env", "seed")})
                 changed = changed or change
@@ -148,17 +149,12 @@ class Store:
                 self._put_aside(key, reason, text)
 
     def _changed(self, text: str) -> str | None:
-        """The first of these files that has changed, or ""; None if the list is damaged."""
+        """The first changed name of a stored fingerprint, or ""; None if it is damaged."""
         try:
-            listed = _FILES.validate_python(json.loads(text))
+            stored = _FINGERPRINT.validate_python(json.loads(text))
         except (ValueError, TypeError):
             return None
-        for relative, absolute, stored in listed:
-            # The study may have moved with its files, or without them.
-            now = self.digest_of(os.path.normpath(self.study.folder / relative))
-            if now != stored and (now != ABSENT or self.digest_of(absolute) != stored):
-                return relative
-        return ""
+        return next((name for name, then in stored.items() if self.look_up(name) != then), "")
 
     def _put_aside(self, key: str, reason: str, text: object) -> None:
         self._database.execute("INSERT INTO set_aside VALUES (?, ?, ?)", (key, reason, text))
@@ -166,21 +162,18 @@ class Store:
 
     def _refuse(self, unwanted: Iterable[Row], changed: str) -> None:
         if rows := list(unwanted):
+            remedy = "Choose another --out"
+            if not changed:
+                remedy += ", or ask for those results too: a study can grow, but not shrink"
             raise InputError(
                 f"{self.folder} holds {counted(len(rows), 'result')} of another study, such as "
                 f"{rows[0]['agent']} on {rows[0]['env']} with seed {rows[0]['seed']}: "
-                f"{changed or 'the study, a map or an agent'} has changed. Choose another --out"
-                + ", or ask for those results too: a study can grow, but not shrink"
-                * (not changed)
+                f"{changed or 'the study, a map or an agent'} has changed. {remedy}"
             )
 
 
-def _relative(path: str, folder: Path) -> str:
-    return os.path.relpath(path, folder) if Path(path).drive == folder.drive else path
-
-
 @contextmanager
-def open_store(folder: Path, study: Study) -> Iterator[Store]:
+def open_store(folder: Path, study: Study) -> Iterator[ResultStore]:
     """Raises `InputError` if the folder holds other files or the results of another study."""
     path = folder / DATABASE
     with files.locked(folder):
@@ -188,7 +181,7 @@ def open_store(folder: Path, study: Study) -> Iterator[Store]:
             files.refuse_used_folder(folder)
         try:
             with closing(sqlite3.connect(path)) as database:
-                yield Store(folder, database, study)
+                yield ResultStore(folder, database, study)
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             remedy = ""

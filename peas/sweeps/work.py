@@ -14,10 +14,10 @@ from agents import Agent
 from gridcore.errors import InputError
 from peas.common import plugins
 from peas.common.files import Row
+from peas.common.fingerprint import digest
+from peas.common.serving import report_progress, untimed
 from peas.scoring.comparison import optimum_of, run_episodes
 from peas.scoring.roster import make_agent, run_of
-from peas.sweeps.child import report_progress, untimed
-from peas.sweeps.sources import digest
 from peas.training import Run, load_agent, new_learner, train, tuned_settings
 from peas.training.formats import CHECKPOINT, RECORD
 from peas.worlds import Task, World, checking, table_digest
@@ -127,7 +127,9 @@ class ScoreAgent(Scoring):
         return cls(name, episodes, returns, files, digest(b"".join(files.values())), run.learner)
 
     def code(self) -> list[str]:
-        return [self.learner] * bool(self.learner) if self.files else super().code()
+        if not self.files:
+            return super().code()
+        return [self.learner] if self.learner else []
 
     def identity(self) -> object:
         return self.name, self.episodes, self.returns, self.files_digest

@@ -9,11 +9,12 @@ from pydantic import JsonValue
 
 from gridcore import checks
 from gridcore.errors import FileError, InputError
+from peas.common.fingerprint import Fingerprint
 from peas.common.schema import Schema, checked
 from peas.worlds import from_format_1
 from peas.worlds.starts import MAX_SEED
 
-FORMAT = 3
+FORMAT = 4
 RECORD, CHECKPOINT = "run.json", "policy.npz"  # the two files that make a run
 
 # Format 1 stored every setting for every learner. These are the ones that each learner ignored.
@@ -52,6 +53,7 @@ class Record(Schema):
     steps_run: Annotated[int, pydantic.Field(ge=0)] | None = None  # format 1 does not say
     greedy: bool | None = None  # for the reader: what the checkpoint says was chosen
     fits: dict[str, JsonValue]  # what the policy depends on; see `interface_of`
+    code: Fingerprint = pydantic.Field(default_factory=dict)  # formats 1 to 3 have none
     versions: dict[str, str]
 
 

@@ -13,6 +13,7 @@ from agents.learning.tabular import TabularLearner
 from gridcore import checks
 from gridcore.errors import InputError
 from peas.common import files
+from peas.common.fingerprint import recording
 from peas.common.progress import Report, unreported
 from peas.training import curves
 from peas.training.acting import greedy_is_better
@@ -58,12 +59,13 @@ def train(
     `watch` is given the learner and the count of its episodes, at first and after each round.
     """
     files.require_writable(folder)
-    task = run.task
-    try:
-        run.require_fit(task)
-    except Unsuitable as error:
-        raise InputError(f"the run cannot go on: {error}") from error
-    with globals_restored():
+    with recording(run.inputs), globals_restored():
+        task = run.task
+        run.require_same_code(folder)
+        try:
+            run.require_fit(task)
+        except Unsuitable as error:
+            raise InputError(f"the run cannot go on: {error}") from error
         seed_globals(task.env, run.seed)  # a user's env or learner may draw on them
         learner = new_learner(run)  # bad arguments must leave no folder behind
         with files.locked(folder):

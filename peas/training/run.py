@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
+import gymnasium as gym
+
 from agents import Agent, Unsuitable
 from agents.learning.learner import State
 from agents.learning.registry import LEARNERS
@@ -16,6 +18,7 @@ from gridcore.wrappers import Env
 from peas.common import plugins
 from peas.common.failures import blaming
 from peas.common.files import strict_json, write_text
+from peas.common.fingerprint import Fingerprint, Inputs, first_change, name_from, note_module
 from peas.training.checkpoint import Checkpoint, naming_damage
 from peas.training.formats import FORMAT, RECORD, read_record
 from peas.training.settings import LearnerClass, Settings, as_stored, as_stored_dict
@@ -35,9 +38,12 @@ class Run:
     world: World
     settings: Settings
     seed: int = 0
-    # These two come from a stored run.
+    # These three come from a stored run.
     fits: Mapping[str, Json] | None = field(default=None, compare=False)
     first_format: int = field(default=FORMAT, compare=False)
+    code: Fingerprint = field(default_factory=dict, compare=False)
+    # What the user's env and learner have used in this process.
+    inputs: Inputs = field(default_factory=Inputs, compare=False, repr=False)
 
     @functools.cached_property
     def task(self) -> Task:
@@ -52,6 +58,7 @@ class Run:
         libraries += ["torch", "stable-baselines3", "sb3-contrib"] if self.settings.extra else []
         versions = {name: metadata.version(name) for name in libraries}
         stored = ("env", "arguments", "map_name", "wrappers")
+        now = self.inputs.fingerprint(self.world.folder, results=folder)
         record = {
             "format": FORMAT,
             "first_format": self.first_format,
@@ -61,6 +68,7 @@ class Run:
             "steps_run": saved.steps,
             "greedy": saved.greedy,
             "fits": fits,
+            "code": self._unmatched(now) | now,
             "versions": versions | {"python": platform.python_version()},
         }
         write_text(folder / RECORD, strict_json(record))
@@ -74,7 +82,7 @@ class Run:
         settings = Settings(values.pop("algo"), values, stored=True)
         if settings.algo not in LEARNERS and ":" not in settings.algo:
             raise FileError(f"{folder / RECORD} is damaged: unknown algorithm {settings.algo!r}")
-        return cls(world, settings, record.seed, record.fits, record.first_format)
+        return cls(world, settings, record.seed, record.fits, record.first_format, record.code)
 
     def resumed(self, world: World, changes: Mapping[str, object], seed: int | None) -> "Run":
         """This run in the world that the user names, if all that they ask for agrees with it.
@@ -89,6 +97,36 @@ class Run:
                 raise _begun_otherwise(f"another {name}", stored)
         return dataclasses.replace(self, world=self._world_named_as(world), settings=after)
 
+    def require_same_code(self, folder: Path) -> None:
+        """Raise `InputError` if the user's code is not that with which the run was begun."""
+        env, parts = self.task.env, [self.settings.learner(), *self.world.objects.values()]
+        while isinstance(env, gym.Wrapper):
+            parts.append(env)
+            env = env.env
+        for part in (*parts, env):
+            note_module(getattr(part, "__module__", ""))
+        base = self.world.folder
+        now = self.inputs.fingerprint(base, results=folder)
+        changed = first_change(self._unmatched(now), base)
+        for name in [*self.world.code, *self.settings.code] if self.code else []:
+            path = plugins.locate(name, base)  # it may be another file than the run was begun with
+            if path and now.get(name_from(base, str(path))) not in (None, *self.code.values()):
+                changed = changed or path.name
+        if changed:
+            raise InputError(
+                f"{changed} has changed since the run was begun, so it was left as it is; "
+                "undo the change, or train anew with another --out"
+            )
+
+    def _unmatched(self, now: Fingerprint) -> Fingerprint:
+        """The stored fingerprint, less the modules that are in use again, perhaps elsewhere."""
+        in_use = {found for name, found in now.items() if name.endswith(".py")}
+        return {
+            name: then
+            for name, then in self.code.items()
+            if then not in in_use or now.get(name, then) != then
+        }
+
     def _world_named_as(self, named: World) -> World:
         stored, given = self.world, named.arguments
         if (stored.env, stored.wrappers) != (named.env, named.wrappers):
@@ -99,9 +137,8 @@ class Run:
         if stored.arguments != left_out | as_stored_dict(given):
             raise _begun_otherwise("other env arguments", stored)
         if named.original is not None and (left_out or given != named.arguments):
-            raise _begun_otherwise(
-                "other env arguments", stored
-            )  # an env object cannot take them on
+            # An env object cannot take on the stored arguments.
+            raise _begun_otherwise("other env arguments", stored)
         if (rest := World("", left_out)).code or not rest.portable:
             raise InputError(
                 f"a stored run may not load code, so give its arguments again: {rest.settings}"

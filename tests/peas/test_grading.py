@@ -212,14 +212,19 @@ def test_a_fault_in_a_demonstration_is_explained(setting):
     assert verdict.status == "error" and "__main__" in verdict.remarks[0]
 
 
-def test_relative_imports_and_utf_16_work(tmp_path, server):
+def test_relative_imports_work_and_python_decodes_the_source(tmp_path, server):
     (package := tmp_path / "class/Zoë/my work").mkdir(parents=True)
     (package / "agent.py").write_text("from .base import Base\nclass Agent(Base): pass")
     solution = (EXAMPLES / "search/solution.py").read_text(encoding="utf-8")
-    (package / "base.py").write_text(solution.replace("class Agent", "class Base"), "utf-16")
+    base = f"# coding: latin-1\n# é\n{solution}".replace("class Agent", "class Base")
+    (package / "base.py").write_text(base, "latin-1", "replace")
+    (package / "unused.py").write_text("", "utf-16")
     [submission], _ = find_submissions(tmp_path / "class", "Agent")
     exam = Materials(EXAMPLES / "search/assignment.toml").exam(seed=1)
     assert exam.mark(submission, "", server).score == 1
+    for encoding in ("utf-16", "latin-1"):
+        (package / "base.py").write_text(base.partition("\n")[2], encoding, "replace")
+        assert "base.py; save it as UTF-8" in exam.mark(submission, "", server).note
 
 
 def test_what_a_program_does_to_its_own_process_changes_no_mark(setting):
@@ -253,7 +258,6 @@ if __name__ == "__main__":
         logging.warning("%s", env._map.width)
         env.render(square_colors={}, wait=True)
         keyboard.wait()
-        assert __import__("math").dist(*env.get_states()[::2]) == 2
         return collections.defaultdict(lambda: np.int64(ReflexAgent.action))
     """
     mark = setting("mdp")(body, top)

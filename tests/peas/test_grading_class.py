@@ -85,7 +85,7 @@ def test_a_class_is_marked_once_and_then_only_what_changes(course, peas):
     write(
         {
             "class/=1+1.py": f"print('<script>alert(1)</script>'){RIGHT}",
-            "class/José Ñ.py": f"# é{RIGHT}".encode("latin-1"),
+            "class/José Ñ.py": f"# coding: latin-1\n# é{RIGHT}".encode("latin-1"),
             "class/bom.py": RIGHT.encode("utf-8-sig"),
             "class/random.py": f"import random\nrandom.choice{RIGHT}",
             "class/dir/hw/main.py": "from agents.search import Agent",
@@ -167,7 +167,7 @@ def test_stored_marks_open_and_go_stale_with_the_assignment_or_a_map(folder, mon
         ({"a.toml": ASSIGNMENT.replace("map.txt", "lost.txt")}, "lost.txt"),
         ({"a.toml": ASSIGNMENT + "format = 2"}, "upgrade"),
         ({"out/notes.txt": ""}, "holds other files"),
-        ({"out/grading.json": json.dumps({"format": 2})}, "upgrade"),
+        ({"out/grading.json": json.dumps({"format": 3})}, "upgrade"),
         ({"out/grading.json": "{"}, "grading.json"),
     ],
 )

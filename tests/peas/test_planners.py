@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from strategies import mazes, seeds
+from studies import processes, workers  # noqa: F401 - fixtures
 
 import peas as product
 from agents.planning import certify, evaluate_policy, solve
@@ -93,6 +94,7 @@ def test_certify_bounds_the_true_error_of_any_values(maze, gamma, noise, seed):
     assert solution.converged or noise > 1e-6
 
 
+@pytest.mark.usefixtures("processes")
 def test_bench_shows_the_error_at_the_start_and_the_loss_of_the_policy():
     planners = {
         "wrong policy": lambda mdp, gamma: ([-1, 0, 2], [0, 0, 0]),
@@ -162,6 +164,7 @@ def test_a_family_has_its_own_discount_and_a_seed(peas):
     assert "did you mean 'branching'" in peas("solve garnet --set branchin=2", status=2).err
 
 
+@pytest.mark.usefixtures("processes")
 def test_a_time_limit_ends_any_method(peas):
     Path("slow.py").write_text("def plan(mdp, gamma):\n    while True:\n        pass\n")
     facts = peas("solve --method slow.py:plan --time-limit 0.2 --json --save v.csv", status=1).json

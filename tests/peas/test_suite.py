@@ -8,7 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from studies import table, write
+from studies import (
+    table,
+    workers,  # noqa: F401 - a fixture
+    write,
+)
 
 import peas as product
 from gridcore.errors import InputError

@@ -1,18 +1,17 @@
 import subprocess
 import sys
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import pytest
-from studies import AGENTS, SMALL, SWEEP, counts, edit, table, write
+from studies import AGENTS, SMALL, SWEEP, counts, edit, processes, table, workers, write  # noqa: F401 - fixtures
 
 import peas as package
 from agents.planning import solve
 from gridcore.errors import InputError
+from peas.common.worker import Worker
 from peas.sweeps import planners
 from peas.sweeps.reading import read_study
-from peas.sweeps.worker import Worker
 from peas.worlds import World
 
 
@@ -77,12 +76,6 @@ def test_arguments_planners_training_and_trained_agents(peas, study):
     assert peas(line, f"out/{table()[1]['run']}").json[0]["regret"] == 0
 
 
-@pytest.fixture(scope="module")
-def worker():
-    with closing(Worker()) as shared:
-        yield shared
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -114,10 +107,10 @@ def worker():
         ("", "no envs"),
     ],
 )
-def test_a_fault_in_a_study_is_named(worker, study, text, message):
+def test_a_fault_in_a_study_is_named(study, text, message):
     study.write_text(text)
     with pytest.raises(ValueError, match=f"study.toml.*({message})"):
-        read_study(study, worker)
+        read_study(study, Worker())
 
 
 def test_a_study_is_checked_whole_before_any_work(peas, study):
@@ -126,9 +119,9 @@ def test_a_study_is_checked_whole_before_any_work(peas, study):
 
 
 @pytest.mark.parametrize(("line", "worlds"), [("vary.dirt = [1, 2]", 2), ("set.dirt = 1", 1)])
-def test_counts_of_dirt_are_valid(worker, study, line, worlds):
+def test_counts_of_dirt_are_valid(study, line, worlds):
     study.write_text(SMALL + line)
-    assert len(read_study(study, worker)) == 6 * worlds
+    assert len(read_study(study, Worker())) == 6 * worlds
 
 
 def test_any_gymnasium_id_has_its_optimum_or_the_reason(peas, study):
@@ -169,6 +162,7 @@ def wage(room):
 """
 
 
+@pytest.mark.usefixtures("processes")
 def test_the_users_world_agent_and_measure_are_found_from_the_studys_folder(peas):
     write(
         lab__own_py=OWN,
@@ -211,6 +205,7 @@ def test_a_study_holds_no_objects():
         package.sweep({"envs": ["Taxi-v4"], "agents": [lambda observation: 0]}, "out")
 
 
+@pytest.mark.usefixtures("processes")
 def test_a_file_that_sweeps_when_imported_does_not_sweep_without_end():
     write(again_py="import peas\npeas.sweep('study.toml', 'inner')\ndef act(seen): return 0")
     edit("study.toml", '"random", "model-based"', '"again.py:act"')
@@ -261,14 +256,17 @@ def test_the_users_learner_trains_and_its_run_plays_only_if_the_study_names_its_
     assert table("again")[0]["mean"] == "7.0"
 
 
+@pytest.mark.usefixtures("processes")
 def test_the_users_planner_is_measured_and_its_imports_are_watched(peas):
     write(
-        guess_py="def plan(mdp, gamma):\n    import level\n    return [level.V] * mdp.n_states",
+        guess_py="def plan(mdp, gamma):\n    import level\n    open('calls', 'a').write('.')\n"
+        "    return [level.V] * mdp.n_states",
         level_py="V = -3.0",
         study_toml='envs = ["CliffWalking-v1"]\nplanners = ["guess.py:plan"]',
     )
     peas(f"{SWEEP} --jobs 1")
     assert (float(table()[0]["mean"]), float(table()[0]["optimum"])) == (-3, -13)
+    assert Path("calls").read_text() == "."
     edit("level.py", "-3.0", "-13.0")
     assert "level.py has changed" in peas(SWEEP, status=2).err
 

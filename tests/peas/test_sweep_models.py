@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from studies import workers  # noqa: F401 - a fixture
 
 import peas
 

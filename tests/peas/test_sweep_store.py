@@ -7,7 +7,20 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from studies import AGENTS, SMALL, SWEEP, counts, edit, query, scores, stored, table, write
+from studies import (  # noqa: F401 - fixtures
+    AGENTS,
+    SMALL,
+    SWEEP,
+    counts,
+    edit,
+    processes,
+    query,
+    scores,
+    stored,
+    table,
+    workers,
+    write,
+)
 
 from peas.sweeps.jobs import Series
 from peas.sweeps.work import TrainLearner
@@ -88,6 +101,7 @@ def act(observation):
 """
 
 
+@pytest.mark.usefixtures("processes")
 def test_an_agents_logs_are_flushed_and_are_no_change(peas, study):
     write(logger_py=LOGGER)
     study.write_text(SMALL.replace('"random", "model-based"', '"logger:act"') + "set.max_steps = 1")
@@ -211,3 +225,14 @@ def test_format_1_scores_dropped_dirt_again_and_shows_no_false_optimum(peas):
     drops, _, maze = table("old")
     assert float(drops["optimum"]) <= 20  # two cells hold no more than that
     assert maze["optimum_kind"] in ("exact", "upper bound")
+
+
+@pytest.mark.parametrize("name", ["sweep-2", "sweep-3"])
+def test_stored_sweeps_of_the_users_code_and_of_learners_are_kept_until_an_edit(peas, name):
+    line = open_sample(peas, name)
+    assert counts(peas, line) == (5, 0)
+    assert [float(row["mean"]) for row in table("old")[:2]] == [3, 3]
+    assert query("PRAGMA user_version", folder="old") == [(3,)]
+    assert "/" not in str(query("SELECT files FROM sources", folder="old"))
+    edit("old/prizes.py", "3", "4")
+    assert "prizes.py has changed" in peas(line, status=2).err

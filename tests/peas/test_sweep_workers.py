@@ -9,9 +9,12 @@ import psutil
 import pytest
 from studies import AGENTS, COMMAND, SMALL, SWEEP, scores, stored, table, write
 
-from peas.sweeps import child, engine
-from peas.sweeps.reading import read_study
-from peas.sweeps.worker import Worker
+from peas.common import serving
+from peas.common.worker import CallFailed, Worker
+from peas.sweeps import engine
+from peas.sweeps.jobs import Job, Series
+from peas.sweeps.work import ScoreAgent
+from peas.worlds import World
 
 
 @pytest.fixture(autouse=True)
@@ -77,10 +80,9 @@ def test_a_time_limit_ends_a_hang_in_compiled_code(peas):
 
 def test_without_a_time_limit_a_stalled_job_is_announced_and_ended(monkeypatch, capsys):
     unruly_study("sleeps")
-    with closing(Worker()) as worker:
-        (job, _), _ = read_study(Path("study.toml"), worker)
+    job = Job(Series(World.of("Vacuum2D-v0"), ScoreAgent("unruly.py:sleeps", 2, False)), seed=0)
     monkeypatch.setattr(engine, "REMINDER_SECONDS", 0.5)
-    monkeypatch.setattr(child, "STALL_LIMIT", 3)
+    monkeypatch.setattr(serving, "STALL_LIMIT", 3)
     notes = []
     ((_, result),) = engine.local_results([job], [Worker()], notes.append)
     assert "no progress" in result.row["error"] and "unruly.py:sleeps" in notes[0]
@@ -116,3 +118,18 @@ def test_killed_twice_and_with_a_worker_killed_the_scores_are_the_same(peas, stu
     Path("armed").touch()
     peas(f"{SWEEP} --jobs 2")
     assert not Path("armed").exists() and scores() == scores("calm")
+
+
+def test_a_worker_reports_what_a_call_took_and_what_it_raised():
+    def work():
+        block, until = b"x" * 50_000_000, time.process_time() + 0.05
+        while time.process_time() < until:
+            pass
+        time.sleep(0.2)
+        return len(block)
+
+    with closing(Worker(benchmark=True)) as worker:
+        assert worker.call(work) == 50_000_000
+        assert 40e6 < worker.peak_bytes < 70e6 and worker.cpu_seconds >= 0.05
+        with pytest.raises(CallFailed, match="ZeroDivisionError"):
+            worker.call(lambda: 1 // 0)

@@ -34,7 +34,7 @@ def test_a_run_holds_all_that_was_promised_and_plays_as_an_agent(peas):
     result = peas(f"{QUICK} --seed 3 --json").json
     assert result["mean"] == pytest.approx(38 / 3) and result["steps"] >= 20_000
     record = json.loads(Path("run/run.json").read_text())
-    assert (record["format"], record["seed"]) == (3, 3) and "numpy" in record["versions"]
+    assert (record["format"], record["seed"]) == (4, 3) and "numpy" in record["versions"]
     curve = np.loadtxt("run/curve.csv", delimiter=",", skiprows=1)
     assert curve[0, 2] < 9 and curve[-1, 2] > 12 and Path("run/curve.png").exists()
     logs = EventAccumulator("run/tensorboard", {"tensors": 0}).Reload()
@@ -121,7 +121,7 @@ def damages():
     yield "policy.npz", rewrite(flip), "damaged"
     yield "policy.npz", replace(**{"state/q": np.array([Trap()])}), "damaged"
     yield "policy.npz", replace(**{"state/q": np.zeros(3)}), "damaged"
-    yield "policy.npz", replace(format=4), "later release"
+    yield "policy.npz", replace(format=5), "later release"
     yield "run.json", rewrite(lambda data: data[:50]), "damaged"
     yield "run.json", rewrite(lambda data: b"[]"), "damaged"
     yield (
@@ -131,7 +131,7 @@ def damages():
     )
     yield "run.json", rewrite(lambda d: d.replace(b'"gamma": 0.9', b'"gamma": "x"')), "damaged"
     yield "run.json", rewrite(lambda d: d.replace(b'"q-learning"', b'"trap:X"')), "trap:X"
-    yield "run.json", rewrite(lambda d: d.replace(b'"format": 3', b'"format": 4')), "later release"
+    yield "run.json", rewrite(lambda d: d.replace(b'"format": 4', b'"format": 5')), "later release"
 
 
 @pytest.mark.parametrize(("name", "damage", "message"), list(damages()))

@@ -132,7 +132,7 @@ def _import_entry(job: Job, main_file: Path, root: Path) -> Entry:
         parts = main_file.relative_to(root).with_suffix("").parts
         module = importlib.import_module(".".join([package.__name__, *parts]))
     else:
-        module = plugins.load_module(main_file.name)
+        module = plugins.import_unrecorded(main_file.name)
     entry: Entry | None = getattr(module, job.entry, None)
     if not callable(entry):
         classes = [value for value in vars(module).values() if isinstance(value, type)]

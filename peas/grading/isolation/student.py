@@ -13,11 +13,11 @@ from typing import TypeVar
 import psutil
 import pydantic
 
+from peas.common.serving import report_progress
 from peas.grading.isolation import server
 from peas.grading.isolation.child import COPY, Job
 from peas.grading.isolation.clock import Clock
 from peas.grading.marks import Status
-from peas.sweeps.child import report_progress
 
 T = TypeVar("T")
 

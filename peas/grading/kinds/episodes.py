@@ -11,6 +11,7 @@ import numpy as np
 from agents import RewardedAgent
 from agents.base import Observation
 from gridcore.errors import InputError
+from peas.common.fingerprint import note_module
 from peas.grading.assignment import AgentAssignment
 from peas.grading.isolation.connection import Connection, Run
 from peas.grading.isolation.student import Failure, Student
@@ -53,6 +54,7 @@ class EpisodesQuestion:
     def __init__(self, world: World, assignment: AgentAssignment, seed: int) -> None:
         self.title, self._world = str(world), world
         task = world.task()
+        note_module(type(task.core).__module__)
         if table_digest(task) != table_digest(world.task()):
             raise InputError("the env has another map each time that it is made; fix one by set")
         self._starts = task.starts(assignment.episodes, seed)
@@ -90,7 +92,7 @@ class EpisodesQuestion:
             summary=standard.explain(plays),
             table=rows and [["episode", "steps", "your score", standard.loss_title], *rows],
             picture=self._replay(order[0], plays[order[0]].actions[:steps]),
-            caption=f"Episode {order[0] + 1}{', where it loses most' * bool(rows)}, {when}.",
+            caption=f"Episode {order[0] + 1}{', where it loses most' if rows else ''}, {when}.",
         )
 
     def _replay(self, episode: int, actions: list[int]) -> str:

@@ -4,7 +4,6 @@ Nothing here is trusted. The checks only give the student a better message than 
 """
 
 import inspect
-import math
 import operator
 from collections.abc import Iterable, Mapping
 
@@ -26,9 +25,6 @@ def warm_up() -> None:
     """In the fork server: load the problems' compiled code, and turn drawing and pauses off."""
     MDPProblem(Map.from_string("SG")).get_next_states_and_probs(State(0, 0), Action.UP)
     keyboard.SKIP = True
-    # The course's own states work in `math.dist`, and a program written for them must not fail.
-    dist = math.dist
-    math.dist = lambda p, q: dist(tuple(p), tuple(q))
     for problem in (SearchProblem, MDPProblem, RLProblem):  # frames take time, even with no window
         problem.render = lambda *_, **__: None  # type: ignore[method-assign]
 

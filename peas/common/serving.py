@@ -10,9 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Literal
 
+import psutil
 from numba.core import event
 
-Signal = Literal["resumed", "paused", "progress", "returned"]
+from peas.common.failures import describe
+
+Signal = Literal["began", "resumed", "paused", "progress", "returned", "raised"]
 STALL_LIMIT = 600.0  # seconds without progress, after which a call with no time limit is ended
 EXIT_SECONDS = 2.0  # for an orderly exit, in which the user's open files are flushed
 
@@ -86,15 +89,21 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    _parent.pipe = replies
+    _parent.pipe, process = replies, psutil.Process()
     event.register("numba:compiler_lock", _parent)
     while request := waiting.get():
         call, time_limit = request
         _parent.hang_limit = min(max(time_limit, STALL_LIMIT), 1e8)
-        function = pickle.loads(call)
-        _parent.send("resumed")
-        value = function()
-        _parent.send("returned", value)
+        try:
+            function = pickle.loads(call)
+            _parent.send("began", (process.pid, process.memory_info().rss))
+            began = time.process_time()
+            value = function()
+            _parent.send(
+                "returned", (value, time.process_time() - began, process.memory_info().rss)
+            )
+        except BaseException as error:  # whatever the user's code raises costs only this call
+            _parent.send("raised", describe(error))
         faulthandler.cancel_dump_traceback_later()
 
 
