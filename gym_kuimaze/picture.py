@@ -7,12 +7,12 @@ import numpy as np
 from gridcore import GridMap
 from gridcore.drawing import Board, ColourScale, colours, compose, legend
 from gridcore.errors import InputError
+from gridcore.frozen import numbers
 from gridcore.jit import Array
 from gridcore.maps.cells import DANGER, GOAL, START, STEPS, SYMBOLS, WALL, Position
-from gridcore.models.by_state import ByState
+from gridcore.models.by_state import ByState, action_number, entries, real
 from gridcore.wording import short_number
 from gym_kuimaze.maze import Maze
-from gym_kuimaze.tables import action_value_table, policy_table, value_table
 
 _MARKS = {START: colours.BLUE, GOAL: colours.GREEN, DANGER: colours.VERMILION}
 _GROUND = np.array([colours.FLOOR] * len(SYMBOLS), np.uint8)
@@ -141,9 +141,9 @@ def draw_values(
         InputError: `env` has no maze, or a table leaves out a state that is not terminal.
     """
     maze = maze_of(env)
-    values = None if values is None else value_table(maze, values)
-    policy = None if policy is None else policy_table(maze, policy)
-    action_values = None if action_values is None else action_value_table(maze, action_values)
+    values = None if values is None else _value_table(maze, values)
+    policy = None if policy is None else _policy_table(maze, policy)
+    action_values = None if action_values is None else _action_value_table(maze, action_values)
     scale = scale or ColourScale(*(array for array in (values, action_values) if array is not None))
     by_cell = None if values is None else _by_cell(maze, values)
     board = Board(reward_ground(maze) if values is None else ground_of(maze.grid, by_cell, scale))
@@ -187,3 +187,45 @@ def _by_cell(maze: Maze, by_state: Array) -> Array:
     by_cell = np.full((*maze.grid.shape, *by_state.shape[1:]), np.nan)
     by_cell[~maze.grid.walls] = by_state
     return by_cell
+
+
+def _value_table(maze: Maze, values: ByState) -> Array:
+    """A terminal that a dict leaves out is worth its reward."""
+    if isinstance(values, Mapping):
+        found = zip(maze.states, _entries("value", values, maze), strict=True)
+        values = [maze.get_reward(s) if value is None else real(value, s) for s, value in found]
+    return _checked("values", values, (len(maze.positions),))
+
+
+def _policy_table(maze: Maze, policy: ByState) -> Array:
+    """The action of a terminal is never drawn, so it is 0 where a dict leaves it out."""
+    if isinstance(policy, Mapping):
+        found = zip(maze.states, _entries("action", policy, maze), strict=True)
+        policy = [0 if action is None else action_number(action, 4, s) for s, action in found]
+    return _checked("policy", policy, (len(maze.positions),)).astype(np.int64)
+
+
+def _action_value_table(maze: Maze, action_values: ByState) -> Array:
+    """A dict has a dict by action, or four numbers, for each state. What it lacks is NaN."""
+    if not isinstance(action_values, Mapping):
+        return _checked("action_values", action_values, (len(maze.positions), 4))
+    table = np.full((len(maze.positions), 4), np.nan)
+    for s, row in enumerate(_entries("action value", action_values, maze)):
+        state = maze.states[s]
+        if isinstance(row, Mapping):
+            for action, value in row.items():
+                table[s, action_number(action, 4, state)] = real(value, state)
+        elif row is not None:
+            table[s] = _checked(f"the action values of {state!r}", row, (4,))
+    return table
+
+
+def _entries(what: str, table: Mapping[object, object], maze: Maze) -> list[object]:
+    return entries(what, table, maze.states, maze.terminal.item)
+
+
+def _checked(name: str, given: object, shape: tuple[int, ...]) -> Array:
+    array = numbers(name, given)
+    if array.shape != shape:
+        raise InputError(f"{name} must have the shape {shape} in this maze, not {array.shape}")
+    return array
