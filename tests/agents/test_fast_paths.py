@@ -10,7 +10,7 @@ import pytest
 from agents.planning import solve
 from agents.planning.auto.action_elimination import back_up, largest_rise
 from agents.planning.auto.gauss_seidel import gauss_seidel
-from agents.planning.auto.inexact_policy_iteration import inexact_policy_iteration
+from agents.planning.auto.inexact_policy_iteration import _Planner, inexact_policy_iteration
 from agents.planning.auto.packing import LATER, REWARD, SELF_LOOP, pack
 from agents.planning.auto.shortest_paths import policy_sweeps
 from agents.planning.graph import Graph
@@ -90,6 +90,15 @@ def test_action_elimination_changes_no_backup_and_skips_most_actions():
     assert (ceilings != before).mean() < 0.1  # only an action that is computed gets a new ceiling
 
 
+def test_inexact_policy_iteration_keeps_true_ceilings_that_rule_out_most_actions():
+    mdp = garnet(200, actions=20)
+    planner = _Planner(Graph(mdp), 0.999, 1e-6, None)
+    list(planner.converge())
+    values, ceilings = planner.estimate(), planner.ceilings + planner.drift
+    assert (q_of(mdp, values, 0.999) <= ceilings).all()
+    assert (ceilings < values[:, None]).mean() > 0.9
+
+
 @pytest.mark.parametrize(
     ("family", "size", "most_sweeps"),
     [("garnet", 500, 53), ("forest", 500, 88), ("inventory", 100, 110), ("tandem", 2500, 700)],
@@ -107,6 +116,16 @@ def test_policy_sweeps_solve_an_irregular_shortest_path_problem():
     values, sweeps = run_out(policy_sweeps(Graph(mdp), 1e-6), mdp)
     assert values == pytest.approx(solve(mdp, 1, "pi").values, abs=1e-6)
     assert sweeps <= 20
+
+
+def test_evaluation_sweeps_save_greedy_ones_where_episodes_go_in_circles():
+    rng, rows = np.random.default_rng(0), np.arange(1800) // 3
+    successors = np.where(np.arange(1800) % 3, rng.integers(200, size=1800), 200)
+    probabilities = np.tile([0.1, 0.45, 0.45], 600)
+    mdp = TabularMDP.from_outcomes(rows, successors, probabilities, -rng.random((200, 3)))
+    *_, (values, _) = greedy_sweeps = list(policy_sweeps(Graph(mdp), 1e-6))
+    assert values == pytest.approx(solve(mdp, 1, "pi").values, abs=1e-6)
+    assert len(greedy_sweeps) <= 12
 
 
 def test_policy_sweeps_solve_an_acyclic_problem_in_one_sweep():
