@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents.textbook.search_problem import Problem, Table, end_states, goal_states, outcomes_in
+from agents.textbook.search_problem import (
+    Problem,
+    Table,
+    as_search_problem,
+    end_states,
+    goal_states,
+    outcomes_in,
+)
 from gridcore import GridMap
 from gridcore.jit import Array
 from gridcore.maps.cells import STEPS
@@ -131,4 +138,4 @@ class MazeMap(FloorPlan):
 
     def search_problem(self) -> Problem:
         """The maze with exact moves."""
-        return MazeSearch(self._maze)
+        return as_search_problem(MazeSearch(self._maze))
