@@ -1,3 +1,5 @@
+"""One small report is written, and each test reads a part of it."""
+
 import functools
 import json
 import re
@@ -6,60 +8,114 @@ from pathlib import Path
 import pytest
 
 from agents import rational
+from peas.cli import main
+from peas.common.progress import untracked
 from peas.report import corridors, geography, randomness
+from peas.report.section import Picture
+
+HOSTILE = "<img src=x>$^$"  # as the name of an agent and of a map
+OPTIONS = ["--episodes", "12", "--agents", HOSTILE, "--map", f"{HOSTILE}.txt"]
+
+
+def run(*words):
+    with pytest.raises(SystemExit) as stop:
+        main(list(words))
+    assert stop.value.code == 0
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """The folder of a report that asks the same questions of fewer worlds."""
+    home = tmp_path_factory.mktemp("report")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        patch.setattr(geography, "SIZES", geography.SIZES[:2])
+        # This is worked out in full and takes no seed, so a second report need not do it again.
+        measure = functools.cache(lambda size, work=geography._measure: work(size, untracked))
+        patch.setattr(geography, "_measure", lambda size, track: measure(size))
+        patch.setattr(corridors, "LENGTHS", corridors.LENGTHS[:4])
+        patch.setattr(randomness, "FAMILIES", ["random"])
+        patch.setattr(randomness, "MAX_STEPS", 40)
+        shorter = functools.partial(rational.best_randomized_table, generations=5)
+        patch.setattr(randomness, "best_randomized_table", shorter)
+        Path(f"{HOSTILE}.txt").write_text("S..\n.#.\n")
+        run("train", "VacuumTrivial-v0", "--algo", "sarsa", "--episodes", "1", "--out", HOSTILE)
+        run("report", *OPTIONS)
+        yield home / "report"
 
 
 @pytest.fixture
-def quick(monkeypatch):
-    """The same questions, asked of fewer worlds."""
-    monkeypatch.setattr(geography, "SIZES", geography.SIZES[:2])
-    monkeypatch.setattr(corridors, "LENGTHS", corridors.LENGTHS[:4])
-    monkeypatch.setattr(randomness, "FAMILIES", ["random"])
-    monkeypatch.setattr(randomness, "MAX_STEPS", 40)
-    shorter = functools.partial(rational.best_randomized_table, generations=5)
-    monkeypatch.setattr(randomness, "best_randomized_table", shorter)
+def results(report):
+    return json.loads((report / "results.json").read_text(), parse_constant=pytest.fail)
 
 
-def test_the_report(peas, quick):
-    hostile = "<img src=x>$^$"
-    Path(f"{hostile}.txt").write_text("S..\n.#.\n")
-    peas("train VacuumTrivial-v0 --algo sarsa --episodes 1 --out", hostile)
-    arguments = ["--agents", hostile, "--map", f"{hostile}.txt"]
-    for _ in range(2):
-        peas("report --episodes 24", *arguments)
-    assert Path("report/results.json").read_bytes() == Path("report-2/results.json").read_bytes()
-    assert "exists" in peas("report --out report", status=2).err
+@pytest.fixture
+def page(report):
+    return (report / "index.html").read_text(encoding="utf-8")
 
-    page = Path("report/index.html").read_text(encoding="utf-8")
-    assert hostile not in page and page.count("&lt;img src=x&gt;") >= 4
-    assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
 
-    results = json.loads(Path("report/results.json").read_text(), parse_constant=pytest.fail)
+def test_a_second_report_has_a_new_folder_and_the_same_figures(report, monkeypatch):
+    monkeypatch.setattr(Picture, "of_chart", lambda caption, axes: Picture(caption, ""))
+    run("report", *OPTIONS)
+    assert Path("report-2/results.json").read_bytes() == (report / "results.json").read_bytes()
+
+
+def test_a_report_is_not_overwritten(report, peas):
+    assert "exists" in peas("report --out", report, status=2).err
+
+
+def test_the_users_names_are_escaped(page):
+    assert HOSTILE not in page and page.count("&lt;img src=x&gt;") >= 4
+
+
+def test_the_page_needs_no_other_file(page):
+    links = re.findall('(?:src|href)="(.*?)"', page)
+    assert links and all(link.startswith(("#", "data:")) for link in links)
+
+
+def test_the_reflex_agent_is_rational_in_two_cells(results):
     two_cells = results["two_cells"]
     assert list(two_cells["exact"]["random"].values()) == pytest.approx([12, 6, 4, 22 / 3])
     assert two_cells["verdict"].startswith("The reflex agent is rational")
     # Of 2000, the three kinds of start lose 2 + 1, 1 and 1 + 1 to dirt and to moving.
     assert two_cells["lifetime"]["optimal"] == pytest.approx(2000 - 6 / 3)
+
+
+def test_no_reflex_agent_is_rational_in_an_unknown_room(results):
     assert results["geography"]["verdict"].startswith("No simple reflex agent is rational")
-    # A random walk covers a line in a time that grows as its length squared.
+
+
+def test_a_random_walk_covers_a_corridor_in_about_its_length_squared(results):
     assert results["corridors"]["growth_exponent"]["randomized reflex, corridor"] > 1.5
-    # Russell and Norvig, figure 17.2, give these two changes of policy.
+
+
+def test_the_mazes_policy_changes_where_the_textbook_says(results):
+    """Russell and Norvig, figure 17.2, give these two changes of policy."""
     edges = [round(regime["from"], 4) for regime in results["maze"]["regimes"]["cost"]]
     assert {0.0221, 0.085} <= set(edges)
 
+
+def test_dumping_dirt_pays_only_while_it_is_free(results):
     # The dumper's own cell is dirty in 4 of the 6 starts, and it gains 10 if it ends clean. Unless
     # the other cell is clean, which ends the episode, it ends dirty one time in four.
     free, charged = results["dumping"]["scores"].values()
     assert charged["dumper"] == pytest.approx((2 * 10 + 2 * 7.5 - 2 * 2.5) / 6)
     assert free["dumper"] > 50 * free["reflex"]
     assert charged["clairvoyant"] == pytest.approx(38 / 3)
+
+
+def test_the_belief_agent_survives_a_failed_bump_sensor(results):
     bump = results["failed_bump"]["scores"]
     assert bump["belief"]["failed"]["mean"] > 0 > bump["model-based"]["failed"]["mean"]
-    for question in ("murphys_law", "small_children"):
-        belief, reflex, *_ = results[question]["agents"]
-        assert reflex["mean"] < belief["mean"] < belief["optimum"] + belief["ci95"]
 
-    # What read the results of the first release reads these.
+
+@pytest.mark.parametrize("question", ["murphys_law", "small_children"])
+def test_under_chance_the_belief_agent_lies_between_reflex_and_the_optimum(results, question):
+    belief, reflex, *_ = results[question]["agents"]
+    assert reflex["mean"] < belief["mean"] < belief["optimum"] + belief["ci95"]
+
+
+def test_what_read_the_results_of_the_first_release_reads_these(results):
     stored = json.loads((Path(__file__).parents[1] / "stored/report-1/results.json").read_text())
     for question in ("two_cells", "geography", "randomness", "corridors", "state", "maze"):
         assert stored[question].keys() <= results[question].keys()
