@@ -32,6 +32,7 @@ def measured_scales(task: TrainingTask, seed: int) -> Scales:
     for observation in _random_walk(task, seed):
         for name, (part, box) in boxes.items():
             reading = part.of(observation).reshape(box.shape)
+            reading = np.where(np.isfinite(reading), reading, np.nan)  # `fmin` passes over these
             lows[name], highs[name] = np.fmin(lows[name], reading), np.fmax(highs[name], reading)
     return {
         name: _scale(lows[name].ravel(), highs[name].ravel(), box)
@@ -58,7 +59,7 @@ def name_of_scale(part: Part) -> str:
 def by_measure(readings: Array, scale: Array) -> Array:
     """The measured range becomes [-1, 1]. Beyond it, sizes grow only as their logarithm."""
     middle, radius = scale
-    scaled = (readings - middle) / radius
+    scaled = np.clip((readings - middle) / radius, -_WIDEST, _WIDEST)  # a reading may be infinite
     size = np.maximum(np.abs(scaled), 1)
     return scaled / size * (1 + np.log(size))
 
@@ -73,6 +74,7 @@ def scale_of_bounds(box: spaces.Box) -> Array:
 
 def _scale(low: Array, high: Array, box: spaces.Box) -> Array:
     """An entry that never changed takes the largest radius in its box, within its own bounds."""
+    low, high = np.where(low <= high, [low, high], 0)  # no reading of the entry was finite
     radius = (high - low) / 2
     allowed = box.high.ravel() / 2 - box.low.ravel() / 2
     borrowed = np.minimum(radius.max(initial=0) or 1, np.where(allowed > 0, allowed, 1))

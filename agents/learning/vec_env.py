@@ -1,15 +1,12 @@
 """A Gymnasium vector env as a Stable-Baselines3 `VecEnv`."""
 
-import copy
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
-from gymnasium.wrappers.vector import NormalizeObservation, NormalizeReward, RecordVideo
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import (
@@ -18,45 +15,18 @@ from stable_baselines3.common.vec_env.base_vec_env import (
     VecEnvStepReturn,
 )
 
-from agents.base import Observation
-from agents.learning.observations import Info, rows_of, vector_wrappers_of
+from agents.learning.observations import Info, rows_of
 from agents.learning.sub_envs import SubEnvs
+from agents.learning.wrapper_stack import (
+    Options,
+    Seeds,
+    WrapperStack,
+    overwrite,
+    split_infos,
+)
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.vector import GridVectorEnv
-
-# These wrappers of Gymnasium's cannot reset one env alone. Each has a counterpart in SB3.
-_COUNTERPARTS = {
-    NormalizeObservation: "VecNormalize",
-    NormalizeReward: "VecNormalize",
-    RecordVideo: "VecVideoRecorder",
-}
-
-
-class _Recorder(VectorWrapper):
-    """Keeps what the env gave in its last call, before any other wrapper has changed it."""
-
-    observations: Observation
-    rewards: Array
-    info_keys: frozenset[str]
-
-    def __getattr__(self, name: str) -> object:
-        if name == "env":  # while it is being unpickled
-            raise AttributeError(name)
-        return getattr(self.env, name)
-
-    def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, Info]:
-        result = self.env.step(actions)
-        self.observations, self.rewards = result[0], np.array(result[1], float)
-        self.info_keys = frozenset(result[4])
-        return result
-
-    def reset(
-        self, *, seed: int | None = None, options: Info | None = None
-    ) -> tuple[Observation, Info]:
-        # `SyncVectorEnv` takes the mask out of the options, and the wrappers need it too.
-        self.observations, info = self.env.reset(seed=seed, options=copy.copy(options))
-        return self.observations, info
 
 
 class SB3VecEnv(VecEnv):
@@ -66,8 +36,7 @@ class SB3VecEnv(VecEnv):
     any vector wrapper changed its rewards. If the env or a wrapper reports `episode`, that stays.
 
     Args:
-        envs: a vector env of numpy arrays, in any autoreset mode. Unless the mode is same-step,
-            it and its vector wrappers must reset only the envs in `options["reset_mask"]`.
+        envs: a vector env of numpy arrays, in any autoreset mode, with any vector wrappers.
 
     Raises:
         InputError: `envs` is no such env, or it cannot reset some of its envs without the others.
@@ -76,22 +45,17 @@ class SB3VecEnv(VecEnv):
     def __init__(self, envs: VectorEnv) -> None:
         if not isinstance(envs, VectorEnv):
             raise InputError(f"expected a vector env, as gym.make_vec makes, not {envs!r:.80}")
-        self.envs, self._sub_envs, core = envs, SubEnvs(envs), envs.unwrapped
-        self._wrappers, self._bare = vector_wrappers_of(envs), _Recorder(core)
+        self.envs, self._stack = envs, WrapperStack(envs)
+        self._sub_envs = SubEnvs(envs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata, self.spec = dict(envs.metadata), envs.spec
         mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        core = self._stack.core
         # Such workers forget a reset, and would spend the next step on another.
         forgetful = isinstance(core, AsyncVectorEnv) and not core.shared_memory
         if forgetful and mode is AutoresetMode.NEXT_STEP:
             raise InputError("without shared memory, give AsyncVectorEnv another autoreset_mode")
         self._resets_itself = mode is AutoresetMode.SAME_STEP
-        for kind, counterpart in _COUNTERPARTS.items():
-            if not self._resets_itself and any(isinstance(one, kind) for one in self._wrappers):
-                raise InputError(
-                    f"{kind.__name__} cannot reset one env alone: take it off, and wrap the "
-                    f"SB3VecEnv in {counterpart}"
-                )
         self._heeds_masks = isinstance(core, GridVectorEnv | SyncVectorEnv | AsyncVectorEnv)
         self._scores, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
         self._began, self._was_reset = time.monotonic(), False
@@ -119,12 +83,11 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        with self._recorded() as envs:
-            observations, rewards, terminated, truncated, info = envs.step(self._actions)
+        observations, rewards, terminated, truncated, info = self._stack.step(self._actions)
         # A vector env may write its next observations into the same arrays.
         observations, ended = rows_of(observations), np.logical_or(terminated, truncated)
-        rewards, infos = np.array(rewards, np.float32), _split_infos(info, self.num_envs)
-        self._scores += self._bare.rewards
+        rewards, infos = np.array(rewards, np.float32), split_infos(info, self.num_envs)
+        self._scores += self._stack.bare.rewards
         self._lengths += 1
         for own in infos:
             own["TimeLimit.truncated"] = False
@@ -140,7 +103,7 @@ class SB3VecEnv(VecEnv):
                 infos[i].setdefault("episode", episode)
             self._scores[ended] = self._lengths[ended] = 0
             if not self._resets_itself:
-                _overwrite(observations, self._reset_some(ended), ended)
+                overwrite(observations, self._reset_some(ended), ended)
         return observations, rewards, ended, infos
 
     def close(self) -> None:
@@ -177,39 +140,22 @@ class SB3VecEnv(VecEnv):
     def _listed(self, indices: VecEnvIndices) -> list[int]:
         return [range(self.num_envs)[i] for i in self._get_indices(indices)]
 
-    @contextmanager
-    def _recorded(self) -> Iterator[VectorEnv]:
-        """The envs, with the recorder under their wrappers for the length of one call."""
-        if not self._wrappers:
-            yield self._bare
-            return
-        self._wrappers[-1].env = self._bare
-        try:
-            yield self.envs
-        finally:
-            self._wrappers[-1].env = self._bare.env
-
-    def _reset_all(self, seed: int | None, options: Info | None) -> VecEnvObs:
-        with self._recorded() as envs:
-            observations, info = envs.reset(seed=seed, options=options)
-        self.reset_infos, self._was_reset = _split_infos(info, self.num_envs), True
+    def _reset_all(self, seed: Seeds, options: Options) -> VecEnvObs:
+        observations, info = self._stack.reset(seed, options)
+        self.reset_infos, self._was_reset = split_infos(info, self.num_envs), True
         self._scores[:] = self._lengths[:] = 0
         return observations
 
-    def _reset_some(
-        self, mask: Array, seed: int | None = None, options: Info | None = None
-    ) -> VecEnvObs:
-        bare = self._bare
+    def _reset_some(self, mask: Array, seed: Seeds = None, options: Options = None) -> VecEnvObs:
+        bare = self._stack.bare
         others = None if self._heeds_masks else rows_of(bare.observations, ~mask)
-        options = (options or {}) | {"reset_mask": mask.copy()}
-        with self._recorded() as envs:
-            observations, info = envs.reset(seed=seed, options=options)
+        observations, info = self._stack.reset(seed, (options or {}) | {"reset_mask": mask.copy()})
         if others is not None and not data_equivalence(others, rows_of(bare.observations, ~mask)):
             raise InputError(
-                f"{type(bare.env).__name__} ignores reset_mask, so one episode's end would "
+                f"{type(self._stack.core).__name__} ignores reset_mask, so one episode's end would "
                 "end them all: give gym.make_vec vectorization_mode='sync'"
             )
-        infos = _split_infos(info, self.num_envs)
+        infos = split_infos(info, self.num_envs)
         for i in np.flatnonzero(mask).tolist():
             self.reset_infos[i] = infos[i]
         self._scores[mask] = self._lengths[mask] = 0
@@ -219,35 +165,5 @@ class SB3VecEnv(VecEnv):
         """From one env's info in the same-step mode: its last step's info, and its reset's."""
         last = info.pop("final_info", {}) | {"terminal_observation": info.pop("final_obs")}
         # What wrappers have added, such as `episode`, is about the step.
-        added = {key: info.pop(key) for key in list(info) if key not in self._bare.info_keys}
+        added = {key: info.pop(key) for key in list(info) if key not in self._stack.bare.info_keys}
         return last | added, info
-
-
-def _split_infos(infos: Info | list[Info], num_envs: int) -> list[Info]:
-    """One dict for each env, from Gymnasium's arrays and their masks."""
-    if isinstance(infos, list):  # as `DictInfoToList` gives them
-        return infos
-    rows: list[Info] = [{} for _ in range(num_envs)]
-    masks = {f"_{key}" for key in infos}
-    for key, values in infos.items():
-        if key in masks:
-            continue
-        if isinstance(values, dict):
-            values = _split_infos(values, num_envs)
-        elif np.shape(values)[:1] != (num_envs,):  # one value for the whole batch
-            values = [values] * num_envs
-        elif isinstance(values, np.ndarray):
-            values = values.tolist() if values.ndim == 1 else values.copy()
-        mask = infos.get(f"_{key}")
-        for i in range(num_envs) if mask is None else np.flatnonzero(mask).tolist():
-            rows[i][key] = values[i]
-    return rows
-
-
-def _overwrite(observations: Observation, source: Observation, mask: Array) -> None:
-    """Put the rows `mask` of the batch `source` into `observations`."""
-    if isinstance(observations, np.ndarray):
-        observations[mask] = source[mask]
-        return
-    for key in observations if isinstance(observations, Mapping) else range(len(observations)):
-        _overwrite(observations[key], source[key], mask)

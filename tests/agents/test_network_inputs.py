@@ -7,9 +7,11 @@ from gymnasium.vector import AutoresetMode
 
 import peas
 from agents import AgentError
+from agents.learning import scaling
 from agents.learning.inputs import NetworkInputs
 from agents.learning.settings import NetworkSettings
 from peas.training import load_agent
+from peas.worlds import task_of
 
 
 class Guess(gym.Env):
@@ -103,3 +105,19 @@ def test_packed_recurrent_ppo_makes_the_librarys_updates(max_steps):
 
 def test_recurrent_ppo_reads_positions(tmp_path):
     assert peas.train("KuiMaze-v0", "recurrent-ppo", tmp_path, steps=1, episodes=2)["steps"] > 0
+
+
+def test_an_infinite_reading_is_large_but_finite_for_the_network():
+    class Radar(gym.Env):
+        action_space, observation_space = gym.spaces.Discrete(2), gym.spaces.Box(0, np.inf, (2,))
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            return np.array([self.np_random.choice([1, 3, np.inf]), np.inf], np.float32), {}
+
+        def step(self, action):
+            return self.reset()[0], 0.0, False, False, {}
+
+    (scale,) = scaling.measured_scales(task_of(Radar()), seed=0).values()
+    near, far, nothing = scaling.by_measure(np.array([[1, 0], [3, 0], [np.inf] * 2]), scale)
+    assert (near[0], far[0]) == (-1, 1) and ((nothing > 1) & (nothing < 20)).all()

@@ -119,15 +119,23 @@ def test_a_vector_wrapper_matches_the_single_one_outside_a_monitor(many, one):
     np.testing.assert_equal(play(SB3VecEnv(many(compiled(ROOM)))), play(theirs))
 
 
-def test_normalized_rewards_leave_the_scores_true():
-    envs = vector.NormalizeReward(compiled(autoreset_mode=AutoresetMode.SAME_STEP))
-    assert episodes(play(SB3VecEnv(envs))) == episodes(play(dummy()))
+def test_normalized_rewards_leave_the_scores_true_and_are_the_same_in_every_mode():
+    modes = [compiled(autoreset_mode=mode) for mode in AutoresetMode]
+    first, *others = (play(SB3VecEnv(vector.NormalizeReward(envs))) for envs in modes)
+    assert episodes(first) == episodes(play(dummy()))
+    for other in others:
+        np.testing.assert_allclose(*([step[1] for step in h[1:]] for h in (first, other)))
 
 
-@pytest.mark.parametrize("wrap", [vector.NormalizeObservation, vector.NormalizeReward])
-def test_a_wrapper_that_cannot_reset_one_env_is_refused_with_its_counterpart(wrap):
-    with pytest.raises(InputError, match=f"{wrap.__name__} cannot reset.*VecNormalize"):
-        SB3VecEnv(vector.DictInfoToList(wrap(compiled())))
+def test_each_observation_counts_once_towards_the_normalization():
+    wrapper = vector.NormalizeObservation(compiled())
+    history, raw = play(SB3VecEnv(wrapper)), play(dummy())
+    seen = [row for step in raw for row in step[0]]
+    seen += [i["terminal_observation"] for step in raw[1:] for i in step[3] if "episode" in i]
+    assert wrapper.obs_rms.count == pytest.approx(len(seen), abs=0.01)
+    mean, deviation = np.mean(seen, axis=0), np.std(seen, axis=0)
+    np.testing.assert_allclose(history[-1][0], (raw[-1][0] - mean) / deviation, atol=0.05)
+    assert episodes(history) == episodes(raw)
 
 
 @pytest.mark.filterwarnings("ignore:The environment is already wrapped")
@@ -171,12 +179,15 @@ def test_rendering_matches_dummy_vec_env(mode):
     ours.close(), theirs.close()
 
 
-def test_videos_keep_the_frame_rate(tmp_path):
-    inner = SB3VecEnv(compiled(render_mode="rgb_array"))
-    envs = VecVideoRecorder(inner, str(tmp_path), lambda step: step == 0, 2)
-    play(envs, 4)
+def test_videos_keep_the_frame_rate_and_follow_the_first_envs_episodes(tmp_path):
+    inner = vector.RecordVideo(
+        compiled(render_mode="rgb_array"), str(tmp_path / "inner"), episode_trigger=lambda _: False
+    )
+    envs = VecVideoRecorder(SB3VecEnv(inner), str(tmp_path), lambda step: step == 0, 2)
+    history = play(envs, 20)
     envs.close()
     assert envs.frames_per_sec == 8 and next(tmp_path.glob("*.mp4")).stat().st_size > 1000
+    assert inner.episode_id == sum(step[2][0] for step in history[1:])
 
 
 @pytest.mark.parametrize("kind", [SyncVectorEnv, AsyncVectorEnv])

@@ -37,7 +37,7 @@ def _deep_grey(picture: Image.Image) -> Image.Image:
     Programs save arrays of 0 to 255 at any depth, so the depth does not say which value is
     white. The smallest usual range that holds every pixel does.
     """
-    values = np.asarray(picture)
+    values = np.asarray(picture, np.float32)  # it holds any grey of 16 bits exactly
     low, high = values.min().item(), values.max().item()
     if not 0 <= low <= high < 2**16:
         raise InputError(
