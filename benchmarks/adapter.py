@@ -11,7 +11,7 @@ import gymnasium as gym
 from stable_baselines3.common.env_util import make_vec_env
 
 from agents.learning import Memory
-from agents.learning.features import Features
+from agents.learning.inputs import Features
 from peas.training import Run, new_learner, tuned_settings
 from peas.worlds import World
 from peas.worlds.vacuum import ROOM

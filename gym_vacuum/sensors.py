@@ -27,8 +27,7 @@ class DirtSensor(Sensor):
         return spaces.Discrete(2)
 
     def read_all(self, rooms: Worlds) -> Array:
-        readings = np.empty(len(rooms.records), np.int64)
-        _read_dirt(rooms.records, readings)
+        readings = rooms.records["on_dirt"].astype(np.int64)
         if self.noise:
             _add_noise(rooms.records, float(self.noise), readings)
         return readings
@@ -46,9 +45,7 @@ class BumpSensor(Sensor):
         return spaces.Discrete(2)
 
     def read_all(self, rooms: Worlds) -> Array:
-        readings = np.empty(len(rooms.records), np.int64)
-        _read_bump(rooms.records, readings)
-        return readings
+        return rooms.records["bump"].astype(np.int64)
 
     def read_first(self, rooms: Worlds) -> int:
         return +rooms.fields["bump"][0]
@@ -145,18 +142,6 @@ def is_built_in(sensor: Sensor) -> bool:
 def make_sensors(given: object, choices: dict[str, type[Sensor]]) -> list[Sensor]:
     """From `Sensor` objects, their classes, and names, which can carry a setting: "view:3"."""
     return sensors_from(given, Sensor, choices, {"dirty": 0.1, "view": 3})
-
-
-@lean_kernel
-def _read_dirt(robots: Array, readings: Array) -> None:
-    for i in range(len(robots)):
-        readings[i] = robots[i].on_dirt
-
-
-@lean_kernel
-def _read_bump(robots: Array, readings: Array) -> None:
-    for i in range(len(robots)):
-        readings[i] = robots[i].bump
 
 
 @lean_kernel

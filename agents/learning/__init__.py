@@ -1,6 +1,6 @@
 """Learners, and the wrappers that they need.
 
-`learner` has the interface and `registry` the built-in learners. `deep`, `sb3_learner`, `networks`,
+`learner` has the interface and `registry` the built-in learners. `deep`, `sb3_learner`,
 `egocentric`, `recurrent` and `vec_env` need the `rl` extra; the rest does not.
 """
 

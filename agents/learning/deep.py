@@ -11,11 +11,9 @@ from stable_baselines3.dqn.policies import DQNPolicy
 
 from agents.learning.egocentric import EgocentricPolicy
 from agents.learning.inputs import NetworkInputs
-from agents.learning.learner import State
-from agents.learning.networks import Forward, Hidden, Inputs, action_probabilities
-from agents.learning.policies import epsilon_greedy
+from agents.learning.learner import State, epsilon_greedy
 from agents.learning.recurrent import PackedRecurrentPPO
-from agents.learning.sb3_learner import SB3Learner
+from agents.learning.sb3_learner import Forward, Hidden, Inputs, SB3Learner, action_probabilities
 from agents.learning.settings import (
     ActorCriticSettings,
     DQNSettings,

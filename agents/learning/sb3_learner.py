@@ -1,32 +1,106 @@
-"""What the learners that run an algorithm of Stable-Baselines3 have in common."""
+"""What the learners that run an algorithm of Stable-Baselines3 have in common.
+
+Their policy networks are stored as arrays, and run as agents.
+"""
 
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Callable
+from typing import ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.distributions import Distribution
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from agents.base import BaseAgent
-from agents.learning import networks
+from agents.base import AgentError, BaseAgent, Observation, RewardedAgent, Space
 from agents.learning.inputs import NetworkInputs
-from agents.learning.learner import State, TrainingTask, stored_array
+from agents.learning.learner import PolicyAgent, State, TrainingTask, epsilon_greedy, stored_array
 from agents.learning.observations import warn_of_parts_left_out
-from agents.learning.policies import PolicyAgent
 from agents.learning.scaling import measured_scales, stored_scales
 from agents.learning.settings import NetworkSettings
 from agents.learning.vec_env import SB3VecEnv
 from gridcore import checks
+from gridcore.jit import Array
 from gridcore.wrappers import Env
 
+Inputs: TypeAlias = dict[str, torch.Tensor]  # the features of one observation, as a batch of one
+Hidden: TypeAlias = tuple[torch.Tensor, torch.Tensor] | None  # an LSTM's state, once it has one
+Forward: TypeAlias = Callable[[Inputs, Hidden], tuple[Array, Hidden]]
 OwnSettings = TypeVar("OwnSettings", bound=NetworkSettings)
 _LONGEST_STAGGER = 1000
+
+
+def weights_of(network: torch.nn.Module) -> dict[str, Array]:
+    return {f"policy/{name}": value.numpy().copy() for name, value in network.state_dict().items()}
+
+
+def load_weights(network: torch.nn.Module, state: State) -> None:
+    network.load_state_dict(
+        {
+            name: torch.tensor(stored_array(state, f"policy/{name}", tuple(value.shape)))
+            for name, value in network.state_dict().items()
+        }
+    )
+
+
+def action_probabilities(choice: Distribution, samples: bool) -> Array:
+    assert isinstance(choice.distribution, torch.distributions.Categorical)
+    probabilities = choice.distribution.probs[0].numpy().astype(float)
+    return probabilities / probabilities.sum() if samples else epsilon_greedy(probabilities, 0.0)
+
+
+@torch.inference_mode()
+def ask_network(forward: Forward, features: Observation, hidden: Hidden) -> tuple[Array, Hidden]:
+    """The probability of each action after one observation's features, and any LSTM's new state."""
+    inputs = {key: torch.tensor(np.asarray(value)[None]) for key, value in features.items()}
+    return forward(inputs, hidden)
+
+
+class RememberingAgent(RewardedAgent):
+    """A network that is recurrent, or whose inputs depend on earlier steps.
+
+    Unless it `samples`, it takes the likeliest action, and draws no random number.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space,
+        action_names: tuple[str, ...],
+        forward: Forward,
+        inputs: NetworkInputs,
+        samples: bool,
+    ) -> None:
+        self._forward, self._inputs, self._samples = forward, inputs, samples
+        super().__init__(observation_space, action_names)
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._hidden: Hidden = None
+        self._last_action: int | None = None
+        self._last_reward: float | None = None
+
+    def observe_reward(self, reward: float) -> None:
+        self._last_reward = reward
+
+    def act(self, observation: Observation) -> int:
+        if self._last_action is None:
+            features = self._inputs.first(observation)
+        elif self._last_reward is None and self._inputs.need_rewards:
+            raise AgentError(
+                "it was trained with feedback: call its observe_reward(reward) after each step"
+            )
+        else:
+            features = self._inputs.next(self._last_action, self._last_reward or 0.0, observation)
+        chances, self._hidden = ask_network(self._forward, features, self._hidden)
+        action = self.rng.choice(len(chances), p=chances) if self._samples else chances.argmax()
+        self._last_action, self._last_reward = int(action), None
+        return self._last_action
 
 
 class _TrainingEnvs(SB3VecEnv):
@@ -70,7 +144,7 @@ class SB3Learner(ABC, Generic[OwnSettings]):
 
     @classmethod
     @abstractmethod
-    def forward(cls, policy: BasePolicy, settings: OwnSettings) -> networks.Forward:
+    def forward(cls, policy: BasePolicy, settings: OwnSettings) -> Forward:
         """The function by which the trained `policy` chooses."""
 
     @classmethod
@@ -133,11 +207,11 @@ class SB3Learner(ABC, Generic[OwnSettings]):
             for index, entry in self.model.policy.optimizer.state_dict()["state"].items()
             for name, value in entry.items()
         }
-        return networks.weights_of(self.model.policy) | moments | dict(self._features.scales)
+        return weights_of(self.model.policy) | moments | dict(self._features.scales)
 
     def restore(self, state: State, steps: int) -> None:
         model, optimizer = self.model, self.model.policy.optimizer
-        networks.load_weights(model.policy, state)
+        load_weights(model.policy, state)
         self._features.scales = stored_scales(state, self.task.env.observation_space)
         for index, parameter in enumerate(optimizer.param_groups[0]["params"]):
             if any(key.startswith(f"optimizer/{index}/") for key in state):
@@ -156,13 +230,15 @@ class SB3Learner(ABC, Generic[OwnSettings]):
         actions = spaces.Discrete(spaces.flatdim(env.action_space))
         policy_class, arguments = cls.policy_for(settings, inputs)
         policy = policy_class(inputs.space, actions, lambda _: 0.0, **arguments)  # type: ignore[arg-type]
-        networks.load_weights(policy, state)
-        network = networks.Network(cls.forward(policy.eval(), settings))
+        load_weights(policy, state)
+        forward = cls.forward(policy.eval(), settings)
         if inputs.have_memory or cls.recurrent:
-            return networks.RememberingAgent.for_env(
-                env, network=network, inputs=inputs, samples=settings.samples
+            return RememberingAgent.for_env(
+                env, forward=forward, inputs=inputs, samples=settings.samples
             )
-        return PolicyAgent.for_env(env, policy=lambda seen: network(inputs.first(seen)))
+        return PolicyAgent.for_env(
+            env, policy=lambda seen: ask_network(forward, inputs.first(seen), None)[0]
+        )
 
     def _remaining(self) -> float:
         return max(0.0, 1 - self.steps / self.settings.steps)

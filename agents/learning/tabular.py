@@ -12,10 +12,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
-from agents.learning.learner import State, TrainingTask, stored_array
+from agents.learning.learner import PolicyAgent, State, TrainingTask, epsilon_greedy, stored_array
 from agents.learning.numbering import Numbering, own_numbers
 from agents.learning.observations import ForLearning, warn_of_parts_left_out
-from agents.learning.policies import PolicyAgent, epsilon_greedy
 from agents.learning.settings import TableSettings
 from gridcore import checks
 from gridcore.jit import Array, kernel

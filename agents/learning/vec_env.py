@@ -2,8 +2,9 @@
 
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
@@ -16,17 +17,13 @@ from stable_baselines3.common.vec_env.base_vec_env import (
 )
 
 from agents.learning.observations import Info, rows_of
-from agents.learning.sub_envs import SubEnvs
-from agents.learning.wrapper_stack import (
-    Options,
-    Seeds,
-    WrapperStack,
-    overwrite,
-    split_infos,
-)
+from agents.learning.wrapper_stack import Options, Seeds, WrapperStack, overwrite, split_infos
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.vector import GridVectorEnv
+from gridcore.wrappers import wrappers_of
+
+_SPACES = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
 class SB3VecEnv(VecEnv):
@@ -46,7 +43,6 @@ class SB3VecEnv(VecEnv):
         if not isinstance(envs, VectorEnv):
             raise InputError(f"expected a vector env, as gym.make_vec makes, not {envs!r:.80}")
         self.envs, self._stack = envs, WrapperStack(envs)
-        self._sub_envs = SubEnvs(envs)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata, self.spec = dict(envs.metadata), envs.spec
         mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
@@ -116,26 +112,93 @@ class SB3VecEnv(VecEnv):
         return [np.asarray(frame) for frame in self.envs.render() or ()]
 
     def has_attr(self, attr_name: str) -> bool:
-        return self._sub_envs.has(attr_name)
+        if (owner := self._shared_owner(attr_name)) is not None:
+            return hasattr(owner, attr_name)
+        return all(self._ask(None, "has_wrapper_attr", attr_name))
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[object]:
-        return self._sub_envs.get(attr_name, self._listed(indices))
+        chosen = self._listed(indices)
+        self._require(attr_name)
+        if (owner := self._shared_owner(attr_name)) is not None:
+            return [getattr(owner, _SPACES.get(attr_name, attr_name))] * len(chosen)
+        values = self._ask(None, "get_wrapper_attr", attr_name)
+        return [values[i] for i in chosen]
 
     def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         """Raises `InputError` if only some envs are named, and they cannot be reached alone."""
-        self._sub_envs.set(attr_name, value, self._listed(indices))
+        if (owner := self._shared_owner(attr_name)) is not None:
+            _require_all(owner, self._listed(indices))
+            setattr(owner, _SPACES.get(attr_name, attr_name), value)
+        else:
+            self._ask(indices, "set_wrapper_attr", attr_name, value)
 
     def env_method(
         self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
     ) -> list[object]:
         """A method that the envs share, such as a vector wrapper's, is called only once."""
-        return self._sub_envs.call(method_name, args, kwargs, self._listed(indices))
+        chosen = self._listed(indices)
+        if method_name in ("reset", "step", "close"):
+            raise InputError(f"call {method_name}() on the VecEnv itself, which must know of it")
+        if method_name == "render":
+            frames = self.envs.render()
+            return [None if frames is None else frames[i] for i in chosen]
+        self._require(method_name)
+        if (owner := self._shared_owner(method_name)) is None:
+            return self._ask(chosen, method_name, *args, **kwargs)
+        if not isinstance(owner, GridVectorEnv):  # the methods of ours change nothing
+            _require_all(owner, chosen)
+        return [getattr(owner, method_name)(*args, **kwargs)] * len(chosen)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """It is always true of `Monitor`, whose job this class does."""
-        if wrapper_class is Monitor:
-            return [True] * len(self._listed(indices))
-        return self._sub_envs.are_wrapped(wrapper_class, self._listed(indices))
+
+        def is_among(wrappers: Iterable[object]) -> bool:
+            return any(isinstance(wrapper, wrapper_class) for wrapper in wrappers)
+
+        chosen, core = self._listed(indices), self._stack.core
+        if wrapper_class is Monitor or is_among(self._stack.wrappers):
+            return [True] * len(chosen)
+        if isinstance(core, SyncVectorEnv):
+            return [is_among(wrappers_of(core.envs[i])) for i in chosen]
+        if isinstance(core, AsyncVectorEnv) and issubclass(wrapper_class, gym.Wrapper):
+            answers = []
+            for i in chosen:
+                with core.env_fns[i]() as env:  # the real one is in another process
+                    answers.append(is_among(wrappers_of(env)))
+            return answers
+        return [False] * len(chosen)
+
+    def _shared_owner(self, name: str) -> VectorEnv | None:
+        """The one object that answers for `name`, or None if each env does.
+
+        `SyncVectorEnv` and `AsyncVectorEnv` hold an object for each env, which answers for itself.
+        A vector wrapper, or any other vector env, is one object that answers for all the envs.
+        """
+        if name in _SPACES or name == "render_mode":
+            return self.envs
+        if not hasattr(gym.Env, name):  # every wrapper has those, and only passes them on
+            for wrapper in self._stack.wrappers:
+                if hasattr(wrapper, name):
+                    return wrapper
+        core = self._stack.core
+        return None if isinstance(core, SyncVectorEnv | AsyncVectorEnv) else core
+
+    def _require(self, name: str) -> None:
+        """Checked beforehand, because an error in a worker of `AsyncVectorEnv` ends the worker."""
+        if not self.has_attr(name):
+            raise AttributeError(f"{self.envs} has no attribute {name!r}")
+
+    def _ask(
+        self, indices: VecEnvIndices, name: str, /, *args: object, **kwargs: object
+    ) -> list[object]:
+        """Call a method of some of the envs. Only `SyncVectorEnv` can leave the others out."""
+        chosen, core = self._listed(indices), self._stack.core
+        if isinstance(core, SyncVectorEnv):
+            return [core.envs[i].get_wrapper_attr(name)(*args, **kwargs) for i in chosen]
+        assert isinstance(core, AsyncVectorEnv)
+        _require_all(core, chosen)
+        results = core.call(name, *args, **kwargs)
+        return [results[i] for i in chosen]
 
     def _listed(self, indices: VecEnvIndices) -> list[int]:
         return [range(self.num_envs)[i] for i in self._get_indices(indices)]
@@ -167,3 +230,11 @@ class SB3VecEnv(VecEnv):
         # What wrappers have added, such as `episode`, is about the step.
         added = {key: info.pop(key) for key in list(info) if key not in self._stack.bare.info_keys}
         return last | added, info
+
+
+def _require_all(owner: VectorEnv, indices: Sequence[int]) -> None:
+    if len(set(indices)) < owner.num_envs:
+        raise InputError(
+            f"this goes through one {type(owner).__name__} that all the envs share, so leave "
+            "out the indices; only the envs of a SyncVectorEnv can be changed one by one"
+        )

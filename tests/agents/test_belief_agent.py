@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from agents import Unsuitable, run_episode
 from agents.rational.belief_agent import Belief, BeliefAgent, Layout, RoomPrior, Sensors, Weights
-from agents.rational.belief_agent.percepts import evidence_of
+from agents.rational.belief_agent.hypotheses import evidence_of
 from gridcore.maps.cells import STEPS
 from gym_vacuum.actuators import effect_probabilities
 from gym_vacuum.rules import Effect

@@ -14,7 +14,7 @@ from strategies import seeds
 from agents import run_episode
 from agents.learning import summary
 from agents.learning.remembering import OneMemory
-from agents.learning.survey import Survey
+from agents.learning.summary import Survey
 from gridcore.errors import InputError
 from gridcore.maps.cells import DIRECTIONS, STEPS
 from peas.scoring.comparison import run_episodes

@@ -20,7 +20,7 @@ from numpy.random import rand
 
 import agents
 from agents import BaseAgent, MemorylessAgent, run_episode
-from agents.learning.policies import PolicyAgent
+from agents.learning.learner import PolicyAgent
 from agents.rational import BayesOptimalAgent, expectation, expected_score
 from gridcore.errors import NoExactAnswer
 

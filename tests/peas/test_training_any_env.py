@@ -12,7 +12,7 @@ from gymnasium import spaces
 import peas as library
 from agents import Unsuitable
 from agents.learning import StateNumber
-from agents.learning.features import Features
+from agents.learning.inputs import Features
 from agents.learning.scaling import measured_scales
 from gridcore.errors import FileError
 from peas.training import load_agent

@@ -11,8 +11,7 @@ from gymnasium.error import ResetNeeded
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.learning.charts import Charts
-from agents.learning.memory import Memory, VectorMemory
+from agents.learning.memory import Charts, Memory, VectorMemory
 from agents.learning.remembering import OneMemory
 from gridcore.errors import InputError, LimitError
 from gridcore.maps.cells import distances_from

@@ -2,7 +2,7 @@
 
 from agents.base import Observation
 from agents.rational.belief_agent.filter import Belief
-from agents.rational.belief_agent.percepts import evidence_of
+from agents.rational.belief_agent.hypotheses import evidence_of
 from agents.rational.belief_agent.planner import RoomPlanner
 from agents.rational.belief_agent.prior import RoomPrior
 from gridcore.jit import Array

@@ -4,10 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agents.rational.belief_agent.hypotheses import DIRTY, FLOOR, Hypotheses, advance, given_no_end
-from agents.rational.belief_agent.layouts import Layout
-from agents.rational.belief_agent.percepts import UNKNOWN, Evidence
-from agents.rational.belief_agent.prior import RoomPrior
+from agents.rational.belief_agent.hypotheses import (
+    DIRTY,
+    FLOOR,
+    UNKNOWN,
+    Evidence,
+    Hypotheses,
+    advance,
+    given_no_end,
+)
+from agents.rational.belief_agent.prior import Layout, RoomPrior
 from gridcore.jit import Array, kernel
 from gym_vacuum.rules import Effect
 

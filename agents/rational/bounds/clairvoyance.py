@@ -5,8 +5,12 @@ import math
 
 import numpy as np
 
-from agents.rational.bounds.count_bound import count_bound
-from agents.rational.bounds.effects import effects_of, only_cleaning_gains, prize_of
+from agents.rational.bounds.count_bound import (
+    count_bound,
+    effects_of,
+    only_cleaning_gains,
+    prize_of,
+)
 from agents.rational.tours import grid_tours
 from agents.rational.tours.scoring import Terms, best_score
 from agents.rational.tours.solver import MAX_EXACT, best_tour, fewest_moves

@@ -33,8 +33,7 @@ import math
 
 import numpy as np
 
-from agents.rational.bounds.count_bound import count_bound
-from agents.rational.bounds.effects import only_cleaning_gains, prize_of
+from agents.rational.bounds.count_bound import count_bound, only_cleaning_gains, prize_of
 from agents.rational.tours import grid_tours
 from agents.rational.tours.scoring import Terms
 from agents.rational.tours.solver import fewest_moves
