@@ -3,8 +3,9 @@
 import csv
 import sqlite3
 import sys
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -39,18 +40,20 @@ class Faulty(RandomAgent):
 
 
 @pytest.fixture(autouse=True)
-def workers(request, monkeypatch):
+def workers(request):
     """Calls run in this process, since starting one is slow, unless a test asks for `processes`."""
-    if "processes" in request.fixturenames:
-        return
+    with nullcontext() if "processes" in request.fixturenames else without_processes():
+        yield
 
+
+def without_processes():
     def call(worker, function, time_limit=None, owner=None):
         if owner != worker.owner:
             jobs._inputs_so_far.cache_clear()  # as a new process would begin
         worker.owner = owner
         return function()
 
-    monkeypatch.setattr(Worker, "call", call)
+    return mock.patch.object(Worker, "call", call)
 
 
 @pytest.fixture

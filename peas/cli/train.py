@@ -59,10 +59,9 @@ def train(
             if record is None:
                 spent = training.train(run, out, resume, report)
             else:
-                from peas.recording.film import check_destination
                 from peas.recording.learners import TableRecorder
 
-                check_destination(record, force)
+                options.check_output(record, force, ".gif", ".html")
                 spent = training.train(run, out, resume, report, recorder := TableRecorder(run))
                 recorder.recording().save(record)
             rows = judge(run, out, episodes, meter.track, failures.__setitem__)

@@ -20,7 +20,7 @@ from peas.grading.assignment import (
     read_assignment,
 )
 from peas.grading.flags import flags_in_source
-from peas.grading.isolation.child import Job
+from peas.grading.isolation.child import StudentJob
 from peas.grading.isolation.launcher import ForkServer
 from peas.grading.isolation.student import Failure
 from peas.grading.kinds.episodes import EpisodesQuestion
@@ -131,7 +131,7 @@ class Exam:
     ) -> tuple[Verdict, bool]:
         """The verdict, and whether the program could be imported. It adds to `flags`."""
         given = self.assignment
-        job = Job(
+        job = StudentJob(
             program, given.entry, given.memory_limit, self.students_seed, question.preparation()
         )
         try:

@@ -18,7 +18,7 @@ from peas.common.files import Row
 from peas.common.progress import Track, untracked
 from peas.planning.planners import planner_name
 from peas.planning.problems import Problem, problem_of
-from peas.planning.timing import Timing, Trial, time_planner
+from peas.planning.timing import PlannerTrial, Timing, time_planner
 from peas.scoring.roster import labelled
 
 DEFAULT_PROBLEMS = ("maze:51", "rooms:51")
@@ -78,7 +78,9 @@ def bench(
         reference = reference_of(problem, discount, tol)
         truth = reference.values if curves else None
         for label, method in track(planners.items(), name):
-            trial = Trial(problem.mdp, method, discount, tol, time_limit, repeats, Path(), truth)  # type: ignore[arg-type]
+            trial = PlannerTrial(
+                problem.mdp, method, discount, tol, time_limit, repeats, Path(), truth
+            )  # type: ignore[arg-type]
             rows.append({"map": name, "method": label} | measure(problem, trial, reference))
     return rows
 
@@ -93,7 +95,7 @@ def reference_of(problem: Problem, gamma: float, tol: float) -> Solution:
     return reference
 
 
-def measure(problem: Problem, trial: Trial, reference: Solution) -> Row:
+def measure(problem: Problem, trial: PlannerTrial, reference: Solution) -> Row:
     """Time one planner, and judge its answer. What was not measured is None."""
     timing = time_planner(trial)
     row: Row = {"status": timing.status, "seconds": min(timing.seconds, default=None)}

@@ -22,7 +22,7 @@ LOADING_LIMIT = 120.0  # seconds for importing a planner
 
 
 @dataclass(frozen=True)
-class Trial:
+class PlannerTrial:
     """What to time. With `truth`, one more run notes its error after each iteration."""
 
     mdp: TabularMDP
@@ -46,7 +46,7 @@ class Timing:
     curve: list[tuple[float, float]] = field(default_factory=list)  # seconds, largest error
 
 
-def time_planner(trial: Trial) -> Timing:
+def time_planner(trial: PlannerTrial) -> Timing:
     """Run the trial in a new process. A planner that fails or overruns gives only a status.
 
     The user's files that the planner has used join any fingerprint that is being recorded here.
@@ -71,10 +71,10 @@ def time_planner(trial: Trial) -> Timing:
     return timing
 
 
-_loaded: list[tuple[Trial, Planner, Inputs]] = []  # in the worker, from one call to the next
+_loaded: list[tuple[PlannerTrial, Planner, Inputs]] = []  # in the worker, from one call to the next
 
 
-def _load(trial: Trial) -> None:
+def _load(trial: PlannerTrial) -> None:
     with recording(Inputs()) as inputs:
         planner = load_planner(trial.method, trial.folder)
     if isinstance(trial.method, str) and ":" not in trial.method:

@@ -40,7 +40,7 @@ def _name_of(settings: Mapping[str, Json]) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class SuiteEntry:
     """Everything that the user asks of the suite."""
 
     entrants: list[Entrant]

@@ -10,7 +10,7 @@ from peas.common import files
 from peas.common.files import Row
 from peas.common.progress import Report, unreported
 from peas.rl_suite import plots
-from peas.rl_suite.entrants import Entrant, Entry
+from peas.rl_suite.entrants import Entrant, SuiteEntry
 from peas.rl_suite.scores import Results
 from peas.sweeps.jobs import this_release
 from peas.sweeps.running import SweepReport, finished
@@ -33,7 +33,7 @@ def entry_of(
     episodes: int | None,
     time_limit: float | None,
     flat: bool,
-) -> Entry:
+) -> SuiteEntry:
     """Check the arguments of `peas.suite`. Raises `InputError` if one is not valid."""
     entrants = [*map(Entrant, agents), *(Entrant.learner(given, steps) for given in train)]
     if not entrants:
@@ -46,11 +46,11 @@ def entry_of(
     checks.known("task", chosen, SUITE)
     seeds = checks.integer("seeds", seeds, least=1, most=1000)
     in_order = [task for task in SUITE if task in chosen]
-    return Entry(entrants, in_order, seeds, episodes, time_limit, flat)
+    return SuiteEntry(entrants, in_order, seeds, episodes, time_limit, flat)
 
 
 def run_suite(
-    entry: Entry,
+    entry: SuiteEntry,
     folder: Path,
     workers: int | None,
     scheduler: str | None,

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridcore.errors import InputError
 from peas.common.files import Row
-from peas.rl_suite.entrants import Entrant, Entry
+from peas.rl_suite.entrants import Entrant, SuiteEntry
 from peas.rl_suite.scale import Scale
 from peas.rl_suite.statistics import interquartile_mean, iqm_interval
 from peas.scoring.intervals import interval
@@ -19,13 +19,13 @@ from peas.worlds.twins import named_id
 class Results:
     """`played[label, task]` has the sweep's row for each seed. `missing` says why there is none."""
 
-    entry: Entry
+    entry: SuiteEntry
     scales: dict[str, Scale] = field(default_factory=dict)
     played: dict[tuple[str, str], list[Row]] = field(default_factory=dict)
     missing: dict[tuple[str, str], str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, entry: Entry, store: ResultStore) -> "Results":
+    def read(cls, entry: SuiteEntry, store: ResultStore) -> "Results":
         results, found = cls(entry), defaultdict(list)
         for job, scale_job in store.study:
             env_id, scale = job.series.world.env, store.get(scale_job) or {}

@@ -21,7 +21,7 @@ from peas.common.plugins import locate
 from peas.sweeps.jobs import Job, Series
 from peas.sweeps.planners import TimePlanner
 from peas.sweeps.rows import DAMAGED, RETUNED, parse_row
-from peas.sweeps.study import Part, Study
+from peas.sweeps.study import Study, StudyPart
 from peas.sweeps.work import ScoreAgent, TrainLearner, Work
 from peas.training.checkpoint import Checkpoint
 from peas.training.formats import CHECKPOINT, RECORD
@@ -96,7 +96,7 @@ def _is_file(source: object) -> bool:
     return isinstance(source, str) and source not in LAYOUTS and is_path(source)
 
 
-def _old_arguments(part: Part, folder: Path) -> Row:
+def _old_arguments(part: StudyPart, folder: Path) -> Row:
     """A single map file was held as text, and a list of them by their names."""
     arguments: Row = dict(part.arguments)
     for key in set(_MAP_ARGUMENTS) & part.world.arguments.keys():
@@ -121,7 +121,7 @@ def _old_identity(series: Series, name: str) -> list[object]:
     return [work.name, code, work.gamma, work.tol]
 
 
-def _why_the_map_may_differ(part: Part) -> str:
+def _why_the_map_may_differ(part: StudyPart) -> str:
     if part.world.map_name.lower().endswith((".yaml", ".yml", ".tif", ".tiff")):
         return "ROS maps and TIFF images are now read differently"
     return ""

@@ -12,7 +12,7 @@ from peas.common.serving import STALL_LIMIT
 from peas.planning.benchmark import measure
 from peas.planning.planners import planner_name
 from peas.planning.problems import Problem
-from peas.planning.timing import Trial
+from peas.planning.timing import PlannerTrial
 from peas.sweeps.models import problem_in
 from peas.sweeps.work import Files, Seeds, Work
 from peas.worlds import EXACT, World
@@ -77,7 +77,7 @@ class TimePlanner(_Planning):
     def run(self, world: World, seeds: Seeds) -> tuple[Row, Files]:
         problem, model = problem_in(world)
         mdp, gamma, tol = problem.mdp, discount_of(problem.mdp, self.gamma), self.tol
-        trial = Trial(mdp, self.name, gamma, tol, self.time_limit, folder=world.folder)
+        trial = PlannerTrial(mdp, self.name, gamma, tol, self.time_limit, folder=world.folder)
         timed = measure(problem, trial, self._reference(problem))
         if timed["status"] != "ok":
             raise InputError(timed["status"])

@@ -27,7 +27,7 @@ from peas.common.worker import CallFailed, Worker
 from peas.sweeps.jobs import Series
 from peas.sweeps.models import ModelWorld, names_model, problem_in
 from peas.sweeps.planners import DEFAULT_TIME_LIMIT, TimePlanner
-from peas.sweeps.study import Part, Study
+from peas.sweeps.study import Study, StudyPart
 from peas.sweeps.studyfile import MAX_JOBS, MAX_WORLDS, EnvTable, parse
 from peas.sweeps.work import ScoreAgent, TrainLearner, Work
 from peas.worlds import BUILT_IN, World, default_episodes, require_known_rules
@@ -84,7 +84,7 @@ class _Reader:
                 world = self._world(own, table, arguments, map_name)
                 with naming(str(world)):
                     series = self._series(table, world, needs_model=bool(own.planners))
-                parts.append(Part(world, arguments, series))
+                parts.append(StudyPart(world, arguments, series))
         everything = [series for part in parts for series, _ in part.series]
         if top.planners and not any(isinstance(one.work, TimePlanner) for one in everything):
             raise InputError("planners need an env that has a model, and none of these has")

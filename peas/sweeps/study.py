@@ -14,7 +14,7 @@ from peas.worlds.arguments import Json
 
 
 @dataclass(frozen=True)
-class Part:
+class StudyPart:
     """One world of a study, with its work. Beside each series is the one that finds its optimum."""
 
     world: World
@@ -26,7 +26,7 @@ class Part:
 class Study:
     """Iterating over it gives its jobs, world by world, each beside the job for its optimum."""
 
-    parts: list[Part]
+    parts: list[StudyPart]
     seeds: Sequence[int]
     folder: Path
     test_seed: int | str | None = None  # if the study names none, its stored results decide

@@ -203,7 +203,7 @@ def test_the_run_of_a_users_learner_loads_it_only_when_it_is_named(peas):
     assert "write run@my_learner.py:MonteCarlo" in peas(f"{compare} run", status=2).err
     assert "other algo" in peas(f"{MINE} --resume --algo sarsa", status=2).err
     assert not Path("imported").exists()
-    Path("my_learner.py").rename("moved.py")
+    Path("my_learner.py").rename("moved.py").write_text(MY_LEARNER)
     assert peas(f"{compare} run@moved.py:MonteCarlo").json[0]["returns"] == first["returns"]
     resumed = peas(f"{MINE} --resume --steps 900 --algo moved.py:MonteCarlo --json").json
     assert np.load("run/policy.npz")["state/visits"].sum() == resumed["steps"] >= 900
@@ -265,6 +265,8 @@ def test_a_users_sensor_and_measure_train_but_a_stored_run_never_loads_them(peas
     assert "give its arguments again" in peas(f"{line} --resume", status=2).err
     assert "other sensors" in peas("compare VacuumTrivial-v0 --agents run", status=2).err
     assert not Path("imported").exists()
+    assert "mine.py has changed" in peas(f"{line} {parts} --resume", status=2).err
+    Path("mine.py").write_text(PARTS)
     assert peas(f"{line} {parts} --resume --steps 5000 --json").json["steps"] >= 5000
 
 

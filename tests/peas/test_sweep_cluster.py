@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from studies import AGENTS, SMALL, SWEEP, edit, scores, table, write
+from studies import AGENTS, SMALL, SWEEP, edit, scores, table, without_processes, write
 
 import peas as package
 from gridcore.errors import InputError
@@ -51,12 +51,14 @@ def test_a_separate_cluster_needs_no_shared_disk(peas, study, tmp_path_factory):
         SMALL.replace("random", "own.py:act")
         + 'maps = ["room.txt"]\ntrain = [{algo = "sarsa", steps = 9000}]'
     )
-    peas("sweep study.toml --out calm --jobs 1")
-    with cluster(elsewhere, "--no-nanny") as address:
+    with without_processes():
+        peas("sweep study.toml --out calm --jobs 1")
+    with cluster(elsewhere, "--no-nanny") as address, without_processes():
         peas(f"{SWEEP} --scheduler {address}")
     assert scores() == scores("calm") and len(list(Path("out/runs").iterdir())) == 3
     edit("helper.py", "0", "0 + 1")
-    assert "helper.py has changed" in peas(SWEEP, status=2).err
+    with without_processes():
+        assert "helper.py has changed" in peas(SWEEP, status=2).err
 
 
 def test_jobs_that_kill_dasks_workers_get_no_healthy_job_blamed(peas, monkeypatch, folder):
@@ -70,12 +72,14 @@ def test_jobs_that_kill_dasks_workers_get_no_healthy_job_blamed(peas, monkeypatc
     assert [bool(row["error"]) for row in table()] == [True, False] * 2
 
 
+@without_processes()
 def test_a_cluster_without_workers_says_so_and_gives_up(folder, capsys):
     with cluster(folder) as address, pytest.raises(InputError, match="no workers for 1 s"):
         package.sweep("study.toml", "out", scheduler=address, wait=1)
     assert "has no workers" in capsys.readouterr().err
 
 
+@without_processes()
 def test_a_cluster_without_the_package_gives_one_line(peas, monkeypatch, tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("cluster")
     (elsewhere / "peas.py").write_text("raise ModuleNotFoundError(\"No module named 'peas'\")")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from studies import AGENTS, COMMAND, SMALL, SWEEP, scores, stored, table, write
+from studies import AGENTS, COMMAND, SMALL, SWEEP, scores, stored, table, without_processes, write
 
 from peas.common import serving
 from peas.common.worker import CallFailed, Worker
@@ -104,14 +104,16 @@ def test_ctrl_c_gives_one_line_and_leaves_no_process():
 
 def test_killed_twice_and_with_a_worker_killed_the_scores_are_the_same(peas, study):
     study.write_text(SMALL.replace("random", "mine:Deadly").replace("= 3", "= 20"))
-    peas("sweep study.toml --out calm --jobs 1")
+    with without_processes():
+        peas("sweep study.toml --out calm --jobs 1")
     for jobs, enough in (("1", 3), ("2", 22)):
         with subprocess.Popen([*COMMAND, "--jobs", jobs]) as sweep:
             while stored() < enough and sweep.poll() is None:
                 time.sleep(0.01)
             sweep.send_signal(signal.SIGSTOP)
             try:
-                assert "another peas command" in peas(SWEEP, status=2).err
+                with without_processes():
+                    assert "another peas command" in peas(SWEEP, status=2).err
             finally:
                 sweep.kill()
         assert stored() < 40

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from agents.planning import evaluate_policy, solve
 from gridcore.errors import PeasError
 from peas import training
-from peas.train_and_score import planned_run
+from peas.train_and_score import judge, planned_run
 from peas.training import load_agent
 from peas.training.checkpoint import Checkpoint
 from peas.worlds import World
@@ -243,7 +243,7 @@ def test_a_program_that_drives_a_run_step_by_step_works(folder):
     world = World.of("KuiMaze-v0", {"size": (9, 9)}, map="rooms")
     run = training.Run(world, training.tuned_settings(world, {"algo": "q-learning"}), seed=0)
     training.train(run, folder)
-    training.judge(run, folder)
+    judge(run, folder)
     env = world.make()
     agent, maze = training.load_agent(folder, env), env.unwrapped.maze
     policy = [agent.chances({"position": cell}) for cell in maze.positions]

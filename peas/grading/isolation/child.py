@@ -35,7 +35,7 @@ COPY = "submission"  # the folder of the scratch folder that holds the student's
 
 
 @dataclass(frozen=True)
-class Job:
+class StudentJob:
     """All that a student's process is told."""
 
     program: Program
@@ -85,7 +85,7 @@ def main(descriptor: int, output: int, stack: int, scratch: Path) -> None:
     faulthandler.enable(stack)
     faulthandler.register(STACK_SIGNAL, stack, chain=True)
     connection, pid = Connection(descriptor), os.getpid()
-    job: Job = connection.receive()
+    job: StudentJob = connection.receive()
     main_file = _copy_submission(job.program, scratch)
     run = job.prepare(connection)
     if any(main_file.parent.glob("agents/*.py")):  # `plugins` sees to a file of that name
@@ -124,7 +124,7 @@ def _copy_submission(program: Program, scratch: Path) -> Path:
     return main_file
 
 
-def _import_entry(job: Job, main_file: Path, root: Path) -> Entry:
+def _import_entry(job: StudentJob, main_file: Path, root: Path) -> Entry:
     """The student's class. `root` is the folder of the whole submission."""
     if sources.has_relative_import(main_file.read_bytes()):  # it works only within a package
         sys.modules["_submission"] = package = ModuleType("_submission")

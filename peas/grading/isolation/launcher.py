@@ -15,7 +15,7 @@ import psutil
 
 from gridcore.errors import PeasError
 from peas.grading.isolation import server
-from peas.grading.isolation.child import Job
+from peas.grading.isolation.child import StudentJob
 from peas.grading.isolation.student import Failure, Student
 
 _PROGRAM = f"""
@@ -64,7 +64,7 @@ class ForkServer:
         self._process.wait()
 
     @contextmanager
-    def running(self, job: Job) -> Iterator[Student]:
+    def running(self, job: StudentJob) -> Iterator[Student]:
         """A new process for the job. Afterwards it is gone, with all that it has started.
 
         Raises `PeasError` if the server cannot start one, which is no fault of the student's.

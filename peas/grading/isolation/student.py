@@ -15,7 +15,7 @@ import pydantic
 
 from peas.common.serving import report_progress
 from peas.grading.isolation import server
-from peas.grading.isolation.child import COPY, Job
+from peas.grading.isolation.child import COPY, StudentJob
 from peas.grading.isolation.clock import Clock
 from peas.grading.marks import Status
 
@@ -49,7 +49,7 @@ def validated(kind: pydantic.TypeAdapter[T], value: object) -> T:
 class Student:
     """A running program. Each method raises `Failure` if it fails, ends or passes a limit."""
 
-    def __init__(self, connection: socket.socket, pid: int, scratch: Path, job: Job) -> None:
+    def __init__(self, connection: socket.socket, pid: int, scratch: Path, job: StudentJob) -> None:
         self._connection, self._process, self._job = connection, psutil.Process(pid), job
         connection.settimeout(_SHORTEST_WAIT)
         self._folder = f"{scratch / COPY}/"

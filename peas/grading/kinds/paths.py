@@ -63,14 +63,17 @@ class PathQuestion:
             summary = f"The path costs {figure(cost)}, and the cheapest costs {figure(best.cost)}."
         cheapest = None if score == 1 else cast(list[State], best.path)
         wrong_step = path[len(legal)] if path and len(legal) < len(path) else None
+        caption = "Your path is blue." if legal else "The map."
+        if cheapest:
+            caption += " A cheapest path is green."
+        if wrong_step is not None:
+            caption += " The step that is not allowed is orange."
         return Verdict(
             title=self.title,
             score=score,
             summary=summary,
             picture=png(pictures.of_path(self._grid, legal, cheapest, wrong_step)),
-            caption=("Your path is blue." if legal else "The map.")
-            + " A cheapest path is green." * bool(cheapest)
-            + " The step that is not allowed is orange." * (wrong_step is not None),
+            caption=caption,
         )
 
 

@@ -77,7 +77,8 @@ class PolicyQuestion:
                 self._random[self._has_choice], values[self._has_choice & np.isfinite(values)]
             ).min()
             earned = np.where(np.isinf(losses), worst, values)
-            remarks[-1] += f" Each counts as {figure(worst)}." * (not self._from_start)
+            if not self._from_start:
+                remarks[-1] += f" Each counts as {figure(worst)}."
         if left_out := int((missing & self._has_choice).sum()):
             remarks.append(f"It has no action for {_cells(left_out)}, where it acts at random.")
         loss = self._beyond_tolerance(earned)[self._judged].mean()
@@ -86,6 +87,11 @@ class PolicyQuestion:
         mistakes = self._beyond_tolerance(chosen)
         if loss == 0 and losses.any():
             remarks.append("It loses in other cells, which are not judged.")
+        caption = "The arrows are your policy."
+        if losses.any():
+            caption += " The deeper a cell's pink, the more is lost from there on."
+        if mistakes.any():
+            caption += " A red arrow is not a best action."
         return Verdict(
             title=self.title,
             score=score_of(loss, random_loss),
@@ -93,9 +99,7 @@ class PolicyQuestion:
             remarks=remarks,
             table=self._worst_choices(policy, mistakes),
             picture=png(pictures.of_policy(self._grid, policy, losses, mistakes > 0)),
-            caption="The arrows are your policy."
-            + " The deeper a cell's pink, the more is lost from there on." * bool(losses.any())
-            + " A red arrow is not a best action." * bool(mistakes.any()),
+            caption=caption,
         )
 
     def _read(self, answer: object) -> Array:
