@@ -14,10 +14,15 @@ from gridcore.errors import InputError, NoExactAnswer
 from gridcore.frozen import Guarded, numbers, read_only
 from gridcore.jit import Array
 from gridcore.models import mdp_checks
-from gridcore.models.forms.arrays import DiscreteDP, from_pairs, model_arrays
+from gridcore.models.forms.arrays import (
+    DiscreteDP,
+    ToolboxSolver,
+    from_pairs,
+    model_arrays,
+    toolbox_arrays,
+)
 from gridcore.models.forms.methods import PlanningMethods, course_outcomes
 from gridcore.models.forms.outcomes import merge_outcomes
-from gridcore.models.forms.toolbox import ToolboxSolver, toolbox_arrays
 from gridcore.models.forms.toy_text import is_table, toy_text_outcomes
 from gridcore.models.overrides import require_described, unwrapped
 

@@ -8,9 +8,9 @@ from array import array
 
 import numpy as np
 
+from gridcore import checks
 from gridcore.errors import LimitError
 from gridcore.jit import Array
-from gridcore.models.forms.outcomes import runs
 
 ANY = -1  # the wildcard
 MAX_CELLS = 50_000_000
@@ -89,3 +89,10 @@ class Entries:
 def require_few(cells: int) -> None:
     if cells > MAX_CELLS:
         raise LimitError(f"a table of {cells:,} numbers is over the limit of {MAX_CELLS:,}")
+
+
+def runs(firsts: Array, lengths: Array) -> tuple[Array, Array]:
+    """Each `i` and `k` for which `k` is in `range(firsts[i], firsts[i] + lengths[i])`, in order."""
+    checks.fits_memory("the model's transitions", 96 * int(lengths.sum()))
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return owners, np.arange(len(owners)) + (firsts - lengths.cumsum() + lengths)[owners]

@@ -23,10 +23,15 @@ class Axis:
     size: int
     numbers: dict[str, int] = field(default_factory=dict)  # by name
 
-    def index(self, word: str) -> int | None:
+    def find(self, word: str) -> int | None:
         if word.isdecimal() and len(word) < 20:
             return int(word) if int(word) < self.size else None
         return self.numbers.get(word)
+
+    def index(self, word: str) -> int:
+        if (index := self.find(word)) is None:
+            raise KeyError(word)
+        return index
 
     def name(self, index: int) -> str:
         return f"{self.kind} {list(self.numbers)[index] if self.numbers else index}"
@@ -119,7 +124,7 @@ class Statements:
                 gap = abs(weights.sum() - 1)
                 if gap <= rounding_allowance(sum(map(rounding_error, listed))):
                     return weights if gap <= 1e-12 else weights / weights.sum()
-        indices = [states.index(word) for word in listed]
+        indices = [states.find(word) for word in listed]
         if None in indices or len(set(indices)) < len(indices):
             raise self.words.error(
                 f"start must be {states.size} probabilities that sum to 1, uniform, or a list of "
@@ -199,7 +204,7 @@ class Statements:
 
     def _field(self, axis: Axis) -> int:
         word = self.words.take()
-        if (index := ANY if word == "*" else axis.index(word)) is None:
+        if (index := ANY if word == "*" else axis.find(word)) is None:
             choices = f"a number below {axis.size}" + (", a declared name" if axis.numbers else "")
             raise self.words.unexpected(word, f"one of the {axis.kind}s ({choices} or *)")
         return index

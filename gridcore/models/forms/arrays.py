@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridcore import checks
-from gridcore.errors import InputError
+from gridcore.errors import InputError, NoExactAnswer
 from gridcore.frozen import numbers
 from gridcore.jit import Array
-from gridcore.models.forms.outcomes import normalized, require_room_for_rows, stand_in_rows
+from gridcore.models.forms.outcomes import normalized, require_room_for_rows, with_stand_ins
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -24,6 +24,23 @@ class DiscreteDP(Protocol):
     beta: float
     s_indices: Array | None
     a_indices: Array | None
+
+
+@runtime_checkable
+class ToolboxSolver(Protocol):
+    """A solver of pymdptoolbox. Each keeps a tuple of a matrix for each action."""
+
+    P: ArrayLike
+    R: ArrayLike
+    discount: float
+
+
+@runtime_checkable
+class FiniteHorizon(Protocol):
+    """The solver for `N` steps. The last column of `V` is what each state pays after them."""
+
+    N: int
+    V: Array
 
 
 def from_pairs(
@@ -94,15 +111,48 @@ def model_arrays(
     terminal = np.zeros(n_states, bool) if terminal is None else np.asarray(terminal)
     if terminal.shape != (n_states,) or terminal.dtype != bool:
         raise InputError(f"terminal must be a mask of {n_states} booleans")
-    available = table != -np.inf
-    sources = stand_in_rows(available)
-    table = table.reshape(-1)[sources].reshape(table.shape)
     if terminal.any():  # their actions share one more row, which leads to the end
         matrix = sparse.block_diag([matrix, sparse.eye_array(1)], format="csr")
-        sources[np.repeat(terminal, n_actions)] = n_rows
-    checks.fits_memory("the model's transitions", 32 * int(np.diff(matrix.indptr)[sources].sum()))
-    arrays = *normalized(matrix[sources], n_actions), table
-    return arrays, None if available.all() else available
+        matrix = matrix[np.where(np.repeat(terminal, n_actions), n_rows, np.arange(n_rows))]
+    matrix, table, available = with_stand_ins(matrix, table)
+    return (*normalized(matrix, n_actions), table), available
+
+
+def toolbox_arrays(solver: ToolboxSolver) -> tuple[tuple[Array, Array, Array, Array], Array | None]:
+    """As `model_arrays`. Raises `NoExactAnswer` if the solver maximises the average reward."""
+    if hasattr(solver, "average_reward"):
+        raise NoExactAnswer(
+            f"{type(solver).__name__} maximises the average reward of a step, and these planners "
+            "the total; for the total, pass the arrays (transitions, rewards) and a gamma"
+        )
+    transitions, rewards, order = solver.P, solver.R, None
+    if isinstance(transitions, tuple):
+        order, n_states = "ass", np.shape(transitions[0])[0]
+        # `QLearning` keeps the rewards as they were given. The others keep them by action.
+        if isinstance(rewards, tuple) and np.shape(rewards[0]) in ((n_states,), (1, n_states)):
+            rewards = np.column_stack([np.ravel(vector) for vector in rewards])
+    arrays, available = model_arrays(transitions, rewards, None, order)
+    if not isinstance(solver, FiniteHorizon):
+        return arrays, available
+    if available is not None:
+        available = np.vstack([available] * solver.N + [np.ones_like(available)])
+    return _for_each_step(*arrays, solver.N, solver.V[:, -1]), available
+
+
+def _for_each_step(
+    offsets: Array, successors: Array, probabilities: Array, rewards: Array, steps: int, last: Array
+) -> tuple[Array, Array, Array, Array]:
+    """State `t * S + s` is state `s` after `t` steps. The last copy pays `last` and ends."""
+    n_states, n_actions = rewards.shape
+    checks.fits_memory("a copy of the model for each step", 64 * (steps + 1) * len(successors))
+    lengths = np.append(np.tile(np.diff(offsets), steps), np.ones(rewards.size, int))
+    onward = successors + n_states * np.arange(1, steps + 1)[:, None]
+    return (
+        np.append(0, lengths.cumsum()),
+        np.append(onward, np.full(rewards.size, (steps + 1) * n_states)),
+        np.append(np.tile(probabilities, steps), np.ones(rewards.size)),
+        np.vstack([np.tile(rewards, (steps, 1)), np.repeat(last[:, None], n_actions, axis=1)]),
+    )
 
 
 def _by_row(name: str, given: ArrayLike, order: str | None) -> tuple["csr_array", str]:

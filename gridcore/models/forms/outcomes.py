@@ -86,45 +86,34 @@ def require_room_for_rows(n_states: int, n_actions: int, n_listed: int) -> None:
 def listed_outcomes(
     rows: Array, successors: Array, probabilities: Array, rewards: Array, terminal: Array
 ) -> OutcomeLists:
-    """As `without_forbidden`, where every action of a `terminal` state ends the episode."""
+    """Every action of a `terminal` state ends the episode, and a reward of -inf forbids one."""
+    from scipy import sparse
+
     ending = np.flatnonzero(np.repeat(terminal, rewards.shape[1]))
-    return without_forbidden(
-        np.append(rows, ending),
-        np.append(successors, np.full(len(ending), len(rewards))),
-        np.append(probabilities, np.ones(len(ending))),
-        rewards,
-    )
+    rows, available = np.append(rows, ending), None
+    successors = np.append(successors, np.full(len(ending), len(rewards)))
+    probabilities = np.append(probabilities, np.ones(len(ending)))
+    if (rewards == -np.inf).any():
+        # The outcomes are not yet checked, so a column stands for a place in the lists.
+        places = rows, np.arange(len(rows))
+        lists = sparse.csr_array((probabilities, places), (rewards.size, len(rows)))
+        lists, rewards, available = with_stand_ins(lists, rewards)
+        rows, successors, probabilities = lists.tocoo().row, successors[lists.indices], lists.data
+    return OutcomeLists(rows, successors, probabilities, rewards, None, available)
 
 
-def stand_in_rows(available: Array) -> Array:
-    """For each `s * A + a`, that row if it is available, or else its state's first that is."""
+def with_stand_ins(matrix: "csr_array", rewards: Array) -> tuple["csr_array", Array, Array | None]:
+    """New copies, in which each action whose reward is -inf repeats its state's first other one.
+
+    `matrix` has a row for each `s * A + a`. The last result is `TabularMDP.available`.
+    """
+    available = rewards != -np.inf
     if len(actionless := np.flatnonzero(~available.any(axis=1))):
         raise InputError(f"state {actionless[0]}: every action is forbidden by a reward of -inf")
     n_states, n_actions = available.shape
     require_room_for_rows(n_states, n_actions, int(available.sum()))
     actions = np.where(available, np.arange(n_actions), available.argmax(axis=1)[:, None])
-    return (np.arange(n_states)[:, None] * n_actions + actions).reshape(-1)
-
-
-def without_forbidden(
-    rows: Array, successors: Array, probabilities: Array, rewards: Array
-) -> OutcomeLists:
-    """Each action whose reward is -inf becomes a copy of its state's first available action."""
-    available = rewards != -np.inf
-    if available.all():
-        return OutcomeLists(rows, successors, probabilities, rewards)
-    sources = stand_in_rows(available)
-    counts = np.bincount(rows, minlength=rewards.size)
-    new_rows, places = runs((counts.cumsum() - counts)[sources], counts[sources])
-    picked = np.argsort(rows, kind="stable")[places]
-    copied = rewards.reshape(-1)[sources].reshape(rewards.shape)
-    return OutcomeLists(
-        new_rows, successors[picked], probabilities[picked], copied, None, available
-    )
-
-
-def runs(firsts: Array, lengths: Array) -> tuple[Array, Array]:
-    """Each `i` and `k` for which `k` is in `range(firsts[i], firsts[i] + lengths[i])`, in order."""
-    checks.fits_memory("the model's transitions", 96 * int(lengths.sum()))
-    owners = np.repeat(np.arange(len(lengths)), lengths)
-    return owners, np.arange(len(owners)) + (firsts - lengths.cumsum() + lengths)[owners]
+    sources = (np.arange(n_states)[:, None] * n_actions + actions).reshape(-1)
+    checks.fits_memory("the model's transitions", 32 * int(np.diff(matrix.indptr)[sources].sum()))
+    rewards = rewards.reshape(-1)[sources].reshape(rewards.shape)
+    return matrix[sources], rewards, None if available.all() else available
