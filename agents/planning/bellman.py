@@ -45,6 +45,19 @@ def available_actions(mdp: TabularMDP, policy: Array) -> Array:
     return np.where(is_available, policy, mdp.available.argmax(axis=1))
 
 
+def largest_error(values: Array, truth: Array) -> float:
+    """The largest difference. -inf is no error where the truth is -inf, and NaN is infinite."""
+    differ = values != truth
+    with np.errstate(over="ignore"):
+        gaps = np.abs(values[differ] - truth[differ])
+    return float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0))
+
+
+def distance_bound(values: Array, estimate: Array, error: float) -> float:
+    """A bound on the distance from `values` to any that are within `error` of `estimate`."""
+    return (largest_error(values, estimate) + error) * SLACK
+
+
 @kernel
 def _q_values(
     offsets: Array,
@@ -61,16 +74,3 @@ def _q_values(
             ahead += probabilities[k] * values[np.uint32(successors[k])]
         q[row] += gamma * ahead
     return q.reshape(rewards.shape)
-
-
-@kernel
-def end_probabilities(
-    offsets: Array, successors: Array, probabilities: Array, rewards: Array
-) -> Array:
-    """For each state and action, the probability that the episode ends at once."""
-    ends = np.zeros(rewards.size)
-    for row in range(len(ends)):
-        for k in outcomes_of(offsets, row):
-            if successors[k] == len(rewards):
-                ends[row] += probabilities[k]
-    return ends.reshape(rewards.shape)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.planning.answers import checked_policy, checked_values
-from agents.planning.bellman import SLACK, available_actions
+from agents.planning.bellman import available_actions, distance_bound, q_values
 from agents.planning.evaluation import policy_chain_mdp
 from agents.planning.graph import Graph
 from agents.planning.solver import Solution, discount_of, run_method
@@ -52,7 +52,8 @@ def certify(
     chosen = greedy_policy(mdp, given, gamma) if actions is None else actions
     earned = run_method(policy_chain_mdp(mdp, chosen), gamma, "auto", fine)
     own = earned.values if given is None else given
-    to_optimal, to_earned = _distance(own, optimal), _distance(own, earned)
+    to_optimal = distance_bound(own, optimal.values, optimal.error_bound)
+    to_earned = distance_bound(own, earned.values, earned.error_bound)
     if actions is None and to_optimal <= tol < to_earned:
         # Errors within the tolerance can break a tie the wrong way. The optimal policy is then as
         # greedy as these values can tell.
@@ -80,22 +81,8 @@ def greedy_policy(problem: object, values: ByState | None, gamma: float | None =
     known = np.nan_to_num(
         checked_values(values, mdp, problem), nan=-1e300, posinf=1e300, neginf=-1e300
     )
-    ahead = mdp.matrix @ np.append(known, 0.0)
     with np.errstate(over="ignore", invalid="ignore"):
-        q = mdp.rewards + gamma * ahead.reshape(mdp.rewards.shape)
+        q = q_values(mdp, known, gamma)
         best = q.max(axis=1, keepdims=True)
         towards_end = Graph(mdp).policy_towards_end(q >= best - 1e-14 * np.abs(best))
     return available_actions(mdp, np.where(towards_end >= 0, towards_end, q.argmax(axis=1)))
-
-
-def _distance(values: Array, proven: Solution) -> float:
-    """A bound on the distance from `values` to the true values that `proven` is close to."""
-    return (largest_error(values, proven.values) + proven.error_bound) * SLACK
-
-
-def largest_error(values: Array, truth: Array) -> float:
-    """The largest difference. -inf is no error where the truth is -inf, and NaN is infinite."""
-    differ = values != truth
-    with np.errstate(over="ignore"):
-        gaps = np.abs(values[differ] - truth[differ])
-    return float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0))

@@ -4,13 +4,16 @@ A set of actions is a mask `allowed[s, a]`.
 """
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents.planning.bellman import end_probabilities
 from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore import TabularMDP
 from gridcore.jit import Array, kernel
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 UNREACHABLE = 2**31 - 1  # the distance of a state that has no way to a target
 
@@ -37,12 +40,19 @@ class Graph:
 
     @cached_property
     def end_probabilities(self) -> Array:
-        return end_probabilities(*self.mdp.arrays)
+        """For each state and action, the probability that the episode ends at once."""
+        mdp, ends = self.mdp, np.zeros(self.mdp.rewards.size)
+        outcomes = np.flatnonzero(mdp.successors == mdp.end).astype(mdp.offsets.dtype)
+        rows = mdp.offsets.searchsorted(outcomes, "right") - 1
+        np.add.at(ends, rows, mdp.probabilities[outcomes])
+        return ends.reshape(mdp.rewards.shape)
 
     @cached_property
     def least_step_cost(self) -> float:
         """The least cost (negative reward) of any action that cannot end the episode at once."""
-        return _least_step_cost(self.mdp.rewards, self.end_probabilities)
+        rewards = self.mdp.rewards
+        most = max(rewards.max(), -rewards.min()) + 1  # stands in if every action can end it
+        return float(-rewards.max(where=self.end_probabilities == 0, initial=-most))
 
     @cached_property
     def by_distance(self) -> Array:
@@ -133,15 +143,13 @@ class Graph:
             allowed.reshape(-1)[leaving] = False
 
 
-@kernel
-def _least_step_cost(rewards: Array, end_probabilities: Array) -> float:
-    least, largest = np.inf, 0.0
-    for s in range(rewards.shape[0]):
-        for a in range(rewards.shape[1]):
-            largest = max(largest, abs(rewards[s, a]))
-            if end_probabilities[s, a] == 0:
-                least = min(least, -rewards[s, a])
-    return min(least, largest + 1)
+def reachable(graph: "csr_array", sources: Array) -> Array:
+    """A mask of the states that some path leads to from one of `sources`, those included."""
+    from scipy.sparse import csgraph
+
+    if not len(sources):
+        return np.zeros(graph.shape[0], bool)
+    return np.isfinite(csgraph.dijkstra(graph, indices=sources, unweighted=True, min_only=True))
 
 
 @kernel

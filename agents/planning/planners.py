@@ -54,13 +54,12 @@ def solve(
     guess = None if start_values is None else checked_values(start_values, mdp, problem)
     if guess is not None and not (guess < np.inf).all():
         raise InputError("start_values must be finite numbers or -inf")
-    if isinstance(method, str) and method in FROM_START:
-        return search_from_start(mdp, gamma, method, tol, max_iterations, callback, guess)
     if not callable(method):
-        checks.known(
-            "method", [str(method).replace("_", "-")], [*METHODS, *FROM_START, *SHORT_NAMES]
-        )
-        return run_method(mdp, gamma, method, tol, max_iterations, callback, guess)
+        checks.integer("max_iterations", max_iterations, least=1)
+        checks.positive("tol", tol)
+        name = method_name(method)
+        run = search_from_start if name in FROM_START else run_method
+        return run(mdp, gamma, name, tol, max_iterations, callback, guess)
     result = ask(
         method,
         mdp,
@@ -74,3 +73,10 @@ def solve(
     solution = certify(mdp, answer.values, gamma, tol, answer.policy)
     iterations, backups = answer.iterations or 0, answer.backups or 0
     return dataclasses.replace(solution, iterations=iterations, backups=backups)
+
+
+def method_name(name: str) -> str:
+    """A built-in method's full name. Underscores can stand for hyphens."""
+    name = str(name).replace("_", "-")
+    checks.known("method", [name], [*METHODS, *FROM_START, *SHORT_NAMES])
+    return SHORT_NAMES.get(name, name)

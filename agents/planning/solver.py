@@ -12,7 +12,7 @@ from agents.planning.graph import Graph
 from agents.planning.proofs.prover import Proof, Prover
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP, checks
-from gridcore.jit import Array, lean_kernel
+from gridcore.jit import Array
 
 _Method = Callable[[Graph, float, float, Array | None], basic_methods.Estimates]
 METHODS: dict[str, _Method] = {
@@ -68,15 +68,11 @@ def run_method(
     callback: Callable[[int, Array], None] | None = None,
     start_values: Array | None = None,
 ) -> Solution:
-    """As `solve`, for one of the built-in `METHODS`."""
-    gamma = checks.probability("gamma", gamma)
-    checks.integer("max_iterations", max_iterations, least=1)
-    checks.positive("tol", tol)
-    estimates = METHODS[method_name(method)]
+    """As `solve`, for one of the built-in `METHODS`, with arguments that are already checked."""
     # A number that overflows or is NaN fails the proof, so a warning would add nothing.
     with np.errstate(all="ignore"):
         reduction = Reduction(mdp, gamma)
-        run = _Run(Prover(reduction, gamma, tol), estimates, callback)
+        run = _Run(Prover(reduction, gamma, tol), METHODS[method], callback)
         guess = None if start_values is None else reduction.guess(start_values)
         if guess is not None and _is_plausible(reduction.graph.mdp, guess, gamma):
             # A guess that has not led to a proof in half of a long run is dropped.
@@ -126,7 +122,7 @@ class _Run:
             values = (
                 estimate.gather() if isinstance(estimate, basic_methods.LazyValues) else estimate
             )
-            change, scale = _compare(values, self.values)
+            change, scale = np.abs(values - self.values).max(), np.abs(values).max()
             if not np.isfinite(scale):
                 self._accept(self.values)
                 break
@@ -170,20 +166,3 @@ def discount_of(mdp: TabularMDP, gamma: float | None) -> float:
     """`gamma`, checked. If it is None, the model's own discount, or else 1."""
     gamma = mdp.discount if gamma is None else gamma
     return 1.0 if gamma is None else checks.probability("gamma", gamma)
-
-
-def method_name(name: str) -> str:
-    """A method's full name. Underscores can stand for hyphens."""
-    name = SHORT_NAMES.get(name, str(name).replace("_", "-"))
-    checks.known("method", [name], METHODS)
-    return name
-
-
-@lean_kernel
-def _compare(new: Array, old: Array) -> tuple[float, float]:
-    """The largest change, and the largest magnitude, which is infinite if any is NaN."""
-    change = scale = 0.0
-    for s in range(len(new)):
-        change = max(change, abs(new[s] - old[s]))
-        scale = max(scale, abs(new[s]) if new[s] == new[s] else np.inf)
-    return change, scale

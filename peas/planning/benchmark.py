@@ -8,7 +8,7 @@ import numpy as np
 
 from agents.planning import METHODS, Solution, evaluate_policy, greedy_policy, solve
 from agents.planning.answers import Answer, Planner
-from agents.planning.certificates import largest_error
+from agents.planning.bellman import largest_error
 from agents.planning.solver import discount_of
 from gridcore import checks
 from gridcore.errors import InputError, NoExactAnswer

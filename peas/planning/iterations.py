@@ -10,7 +10,7 @@ import numpy as np
 from agents import planning
 from agents.planning import Solution
 from agents.planning.answers import Planner
-from agents.planning.certificates import largest_error
+from agents.planning.bellman import largest_error
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP, checks
 from gridcore.errors import InputError, NoExactAnswer

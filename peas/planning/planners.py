@@ -3,10 +3,9 @@
 import functools
 from pathlib import Path
 
-from agents.planning import FROM_START, METHODS, solve
+from agents.planning import solve
 from agents.planning.answers import Planner
-from agents.planning.solver import SHORT_NAMES, method_name
-from gridcore import checks
+from agents.planning.planners import method_name
 from gridcore.errors import InputError
 from peas.common import plugins
 
@@ -16,8 +15,7 @@ def planner_name(method: str | Planner, folder: Path = Path()) -> str:
     if not isinstance(method, str):
         return getattr(method, "__name__", type(method).__name__).strip("<>")
     if ":" not in method:
-        checks.known("method", [method.replace("_", "-")], [*METHODS, *SHORT_NAMES, *FROM_START])
-        return method if method in FROM_START else method_name(method)
+        return method_name(method)
     if not callable(plugins.load(method, folder)):
         raise InputError(f"{method} is no planner: write def plan(mdp, gamma)")
     return method

@@ -10,7 +10,7 @@ import numpy as np
 
 from agents.planning import Solution
 from agents.planning.answers import Answer, Planner, ask, read_answer
-from agents.planning.certificates import largest_error
+from agents.planning.bellman import largest_error
 from gridcore import TabularMDP
 from gridcore.jit import Array
 from peas.common.fingerprint import Inputs, include, recording

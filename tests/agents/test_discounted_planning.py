@@ -10,7 +10,7 @@ from scipy import sparse
 
 from agents.planning import certify, evaluate_policy, solve
 from agents.planning.linear_algebra.sparse_rows import Rows
-from agents.planning.proofs.discounted_bounds import shaped_rewards
+from agents.planning.proofs.error_bounds import advantages
 from gridcore import TabularMDP
 from gridcore.families import garnet
 
@@ -102,7 +102,7 @@ def test_the_bound_on_an_advantage_holds_for_long_rows():
     rng, n, gamma = np.random.default_rng(0), 150, 0.99999
     mdp = TabularMDP.from_arrays(rng.dirichlet(np.ones(n), (n, 1)), rng.normal(size=n))
     values = np.append(1e6 + 100 * rng.normal(size=n), 0)
-    low, high = shaped_rewards(Rows(*mdp.arrays[:3]), mdp.rewards, gamma, values)
+    low, high = advantages(Rows(*mdp.arrays[:3]), mdp.rewards, gamma, values)
     exact = [Fraction(value) for value in values]
     for s, row in enumerate(mdp.probabilities.reshape(n, n)):
         change = sum(Fraction(p) * (exact[after] - exact[s]) for after, p in enumerate(row))

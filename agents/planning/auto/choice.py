@@ -37,27 +37,17 @@ def auto(graph: Graph, gamma: float, tol: float, guess: Array | None = None) -> 
 def _with_absorbing_states_ended(graph: Graph, gamma: float) -> Graph:
     """An MDP with the same values, in which a state that is never left ends the episode."""
     offsets, successors, probabilities, rewards = graph.mdp.arrays
-    states = np.flatnonzero(_is_absorbing(offsets, successors, rewards.shape[1]))
+    firsts = offsets[:-1].reshape(rewards.shape)  # each action's first outcome
+    states = np.flatnonzero(np.diff(offsets[:: rewards.shape[1]]) == rewards.shape[1])
+    states = states[(successors[firsts[states]] == states[:, None]).all(axis=1)]
     with np.errstate(over="ignore"):
         totals = rewards[states] / (1 - gamma)
     if len(states) == 0 or not np.isfinite(totals).all():
         return graph
     successors, rewards = successors.copy(), rewards.copy()
-    successors[offsets[:-1].reshape(rewards.shape)[states]] = len(rewards)
+    successors[firsts[states]] = len(rewards)
     rewards[states] = totals
     return Graph(TabularMDP(offsets, successors, probabilities, rewards, _copy=False))
-
-
-@kernel
-def _is_absorbing(offsets: Array, successors: Array, n_actions: int) -> Array:
-    """For each state, whether each action's one outcome is to stay."""
-    absorbing = np.zeros((len(offsets) - 1) // n_actions, np.bool_)
-    for state in range(len(absorbing)):
-        first, last = offsets[state * n_actions], offsets[(state + 1) * n_actions]
-        absorbing[state] = last - first == n_actions
-        for k in range(first, first + n_actions * absorbing[state]):
-            absorbing[state] &= successors[k] == state
-    return absorbing
 
 
 def _is_like_a_map(mdp: TabularMDP) -> bool:

@@ -11,19 +11,14 @@
 
 If that converges slowly, it sorts the states by value, the order in which values really propagate,
 and lowers the relaxation factor. At 0 it is plain Gauss-Seidel, which always converges. Where even
-that is slow, policy iteration finishes the job.
+that is slow, it stops, and its caller finishes the job by policy iteration.
 """
 
 import numpy as np
 
 from agents.planning.auto.packing import LATER, REWARD, SELF_LOOP, PackedMDP, pack
 from agents.planning.auto.shortest_paths import policy_sweeps
-from agents.planning.basic_methods import (
-    Estimates,
-    LazyValues,
-    modified_policy_iteration,
-    policy_iteration,
-)
+from agents.planning.basic_methods import Estimates, LazyValues
 from agents.planning.graph import Graph
 from agents.planning.proofs.error_bounds import negligible_change
 from gridcore.jit import Array, lean_kernel
@@ -41,11 +36,9 @@ def gauss_seidel(graph: Graph, gamma: float, tol: float, guess: Array | None = N
     order, by_state = graph.sweep_order, guess
     for relaxation, most_sweeps in _stages(graph, gamma):
         packed = pack(graph.mdp, order) if gamma < 1 else _packed_if_regular(graph, order)
-        if packed is None and gamma == 1:
-            yield from policy_sweeps(graph, tol, by_state)
-            return
         if packed is None:
-            yield from modified_policy_iteration(graph, gamma, tol, by_state)
+            if gamma == 1:
+                yield from policy_sweeps(graph, tol, by_state)
             return
         sweeper = _Sweeper(packed)
         if by_state is None:  # the first sweep assumes that all later successors change alike
@@ -64,8 +57,6 @@ def gauss_seidel(graph: Graph, gamma: float, tol: float, guess: Array | None = N
         if not sweeper.stale.any():
             break
         order = order[np.argsort(-by_state[order], kind="stable")]
-    if gamma < 1:  # at γ = 1 the solver's refinement is that policy iteration
-        yield from policy_iteration(graph, gamma, tol, guess=by_state)
 
 
 def _stages(graph: Graph, gamma: float) -> tuple[tuple[float, int], ...]:

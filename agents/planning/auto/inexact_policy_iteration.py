@@ -18,7 +18,7 @@ from agents.planning.bellman import EPSILON
 from agents.planning.graph import Graph
 from agents.planning.linear_algebra.iterative import JACOBI, KRYLOV, PRECONDITIONED, LinearSolver
 from agents.planning.linear_algebra.sparse_rows import Rows, discounted_chain, update_chain
-from agents.planning.proofs.discounted_bounds import bound_residuals, shaped_rewards
+from agents.planning.proofs.error_bounds import advantages, bound_residuals
 from gridcore.jit import Array
 from gridcore.models.mdp_checks import ROW_SUM_TOLERANCE
 
@@ -128,9 +128,13 @@ class _Planner:
         return self.values[:-1].copy() if self.base is None else self.base + self.values[:-1]
 
     def refine(self) -> None:
-        """Go on to solve for the error that is left, which rounding hides in large values."""
+        """Go on to solve for the error that is left, which rounding hides in large values.
+
+        With its advantages for rewards, an MDP has the same best policies, and each policy's values
+        are less by `base` (Ng, Harada and Russell, 1999).
+        """
         self.base = self.values[:-1].copy()
-        self.least_rewards, self.rewards = shaped_rewards(
+        self.least_rewards, self.rewards = advantages(
             self.transitions, self.rewards, self.gamma, self.values
         )
         self.rewards.flags.writeable = self.least_rewards.flags.writeable = False

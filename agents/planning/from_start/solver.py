@@ -9,13 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agents.planning.bellman import SLACK, available_actions
-from agents.planning.certificates import largest_error
+from agents.planning.bellman import available_actions, distance_bound, policy_chain
 from agents.planning.from_start.heuristic_search import Search, ilao, lrtdp
 from agents.planning.from_start.heuristics import optimistic_values
+from agents.planning.graph import reachable
 from agents.planning.solver import Solution, run_method
 from agents.planning.undiscounted.reduction import Reduction
-from gridcore import TabularMDP, checks
+from gridcore import TabularMDP
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array
 
@@ -35,8 +35,6 @@ def search_from_start(
     heuristic: Array | None = None,
 ) -> Solution:
     """As `solve`, for a method of `FROM_START`. Raises `InputError` if the model has no start."""
-    checks.integer("max_iterations", max_iterations, least=1)
-    checks.positive("tol", tol)
     if not len(mdp.start_states):
         raise InputError(f"{method} searches from the start, and this model names none")
     reduction = Reduction(mdp, gamma)
@@ -63,8 +61,8 @@ def search_from_start(
     if heuristic is not None:
         # Nothing short of solving the model shows that someone else's heuristic is admissible.
         optimal = run_method(mdp, gamma, "auto", tol / 10)
-        gap = largest_error(values[covered], optimal.values[covered])
-        bound = max(bound, (gap + optimal.error_bound) * SLACK)
+        gap = distance_bound(values[covered], optimal.values[covered], optimal.error_bound)
+        bound = max(bound, gap)
     values, backups = np.where(covered, values, np.nan), int(search.backups.sum())
     return Solution(values, policy, bound, bound <= tol, iteration, backups, covered=covered)
 
@@ -81,13 +79,10 @@ def _first_values(reduction: Reduction, gamma: float, heuristic: Array | None) -
 
 def _reached(mdp: TabularMDP, policy: Array, values: Array) -> Array:
     """The mask of the states that `policy` can reach from the start. It stops at a dead end."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import dijkstra
-
-    steps = mdp.matrix_rows(np.arange(mdp.n_states) * mdp.n_actions + policy)[:, :-1]
-    steps = sparse.diags_array((values != -np.inf).astype(float)) @ steps
+    steps, _ = policy_chain(mdp, policy)
+    steps.data[np.repeat(values == -np.inf, np.diff(steps.indptr))] = 0
     steps.eliminate_zeros()
-    return np.isfinite(dijkstra(steps, indices=mdp.start_states, unweighted=True, min_only=True))
+    return reachable(steps, mdp.start_states)
 
 
 def _distance_to_earned(
@@ -105,4 +100,4 @@ def _distance_to_earned(
         return np.inf  # a search that was cut short can head for a dead end
     chain = TabularMDP(steps.indptr, successors, steps.data, mdp.rewards.reshape(-1, 1)[rows])
     earned = run_method(chain, gamma, "auto", tol)
-    return (largest_error(values[states], earned.values) + earned.error_bound) * SLACK
+    return distance_bound(values[states], earned.values, earned.error_bound)

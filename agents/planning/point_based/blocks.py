@@ -1,4 +1,4 @@
-"""Which states matter to the value, and which of them the agent can confuse.
+"""Which states the agent can confuse.
 
 A *block* is a set of states such that every belief that can arise lies inside one block. In
 RockSample the robot knows where it is, so each position is a block. Bounds are stored by block,
@@ -16,15 +16,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MAX_PASSES = 200  # over the model; after that many, all the states are taken as one block
-
-
-def reachable(graph: "csr_array", sources: Array) -> Array:
-    """A mask of the states that some path leads to from one of `sources`, those included."""
-    from scipy.sparse import csgraph
-
-    if not len(sources):
-        return np.zeros(graph.shape[0], bool)
-    return np.isfinite(csgraph.dijkstra(graph, indices=sources, unweighted=True, min_only=True))
 
 
 def find_blocks(

@@ -17,7 +17,7 @@ import numpy as np
 
 from agents.planning.bellman import EPSILON
 from agents.planning.graph import Graph
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
+from agents.planning.linear_algebra.sparse_rows import Rows, outcomes_of
 from gridcore.jit import Array, kernel, lean_kernel
 
 _UNDERFLOW = 1e-300  # more than a sum can lose in terms that are too small for floats
@@ -29,12 +29,13 @@ def prove(graph: Graph, values: Array, gamma: float, tol: float) -> tuple[Array,
     mdp = graph.mdp
     if not max(np.abs(values).max(), mdp.rewards.max(), -mdp.rewards.min()) < _LARGEST:
         return np.maximum(graph.policy_towards_end(graph.every_action), 0), np.inf
-    padded = np.append(values, 0.0)
-    low, high = _advantages(*mdp.arrays, padded, gamma)
+    low, high = advantages(Rows(*mdp.arrays[:3]), mdp.rewards, gamma, np.append(values, 0.0))
+    states, greedy = np.arange(mdp.n_states), high.argmax(axis=1)
+    best = high[states, greedy]
     # Far from a goal, discounted values are flat, and a greedy choice would wander. So among
-    # actions that tie, the policy heads for the end.
-    rounding = 4 * EPSILON * np.abs(values).max()
-    greedy, tied, residual = _ties(high, rounding)
+    # actions that the estimate cannot tell from the best, the policy heads for the end.
+    rounding, residual = 4 * EPSILON * np.abs(values).max(), np.abs(best).max()
+    tied = high >= (best - 2 * residual - rounding)[:, None]
     if gamma == 1 and 4 * (residual + rounding) < graph.least_step_cost:
         policy = graph.approach(tied)  # every tied policy is proper, which saves a search
     else:
@@ -42,14 +43,16 @@ def prove(graph: Graph, values: Array, gamma: float, tol: float) -> tuple[Array,
         if gamma == 1 and (is_stuck := policy < 0).any():
             policy = graph.policy_towards_end(tied | is_stuck[:, None])
     policy = np.where(policy >= 0, policy, greedy)
-    shortfall = -low[np.arange(mdp.n_states), policy]
+    shortfall = -low[states, policy]
+    proven_residual = max(best.max(), shortfall.max(), 0)
     if gamma < 1:
-        return policy, _rounded_up(max(high.max(), shortfall.max(), 0) / (1 - gamma))
+        return policy, _rounded_up(proven_residual / (1 - gamma))
 
-    bound = _bound_by_step_costs(graph, values, max(high.max(), shortfall.max(), 0))
-    if not bound <= tol and np.all(graph.end_probabilities[np.arange(mdp.n_states), policy]):
-        ones = np.append(np.ones(mdp.n_states), 0.0)  # it decreases if every step can end
-        bound = min(bound, max(_least_multiples(*mdp.arrays, ones, high, shortfall, policy)))
+    bound, ends = _bound_by_step_costs(graph, values, proven_residual), graph.end_probabilities
+    if not bound <= tol and ends[states, policy].all():
+        # With W = 1, an action's decrease is its probability of ending the episode.
+        above = (high[high > 0] / ends[high > 0]).max(initial=0)
+        bound = min(bound, max(above, (shortfall / ends[states, policy]).max()))
     return policy, _rounded_up(bound)
 
 
@@ -85,88 +88,76 @@ def _bound_by_step_costs(graph: Graph, values: Array, residual: float) -> float:
 
 
 @lean_kernel
-def _expected_change(
-    offsets: Array, successors: Array, probabilities: Array, x: Array, state: int, row: int
-) -> tuple[float, float, float]:
-    """The expected change of x in a step, the size of the terms, and the relative rounding.
+def _advantage(
+    transitions: Rows, reward: float, gamma: float, values: Array, state: int, row: int
+) -> tuple[float, float]:
+    """R + γPV - V for one action, and the most that rounding can have changed it.
 
     Summing differences keeps rounding small beside large values.
     """
-    change = size = 0.0
+    offsets, successors, probabilities = transitions
+    own, change, block, size, length = values[state], 0.0, 0.0, 0.0, 0
     for k in outcomes_of(offsets, row):
-        term = probabilities[k] * (x[np.uint32(successors[k])] - x[np.uint32(state)])
-        change += term
-        size += abs(term)
-    return change, size, (offsets[row + 1] - offsets[row] + 8) * EPSILON
+        term = probabilities[k] * (values[np.uint32(successors[k])] - own)
+        block, size, length = block + term, size + abs(term), length + 1
+        if length & 31 == 0:  # in blocks of 32, a long row's terms are rounded fewer times
+            change, block = change + block, 0.0
+    rounding, loss = (min(length, 32) + length // 32 + 8) * EPSILON, (1 - gamma) * own
+    error = rounding * abs(reward) + rounding * size + rounding * abs(loss) + _UNDERFLOW
+    return reward + gamma * (change + block) - loss, error
 
 
 @kernel
-def _advantages(
-    offsets: Array,
-    successors: Array,
-    probabilities: Array,
-    rewards: Array,
-    values: Array,
-    gamma: float,
+def advantages(
+    transitions: Rows, rewards: Array, gamma: float, values: Array
 ) -> tuple[Array, Array]:
     """Bounds from below and above on each action's advantage."""
     low, high = np.empty(rewards.shape), np.empty(rewards.shape)
     n_states, n_actions = rewards.shape
     for s in range(n_states):
-        discount_loss = (1 - gamma) * values[s]
         for a in range(n_actions):
-            change, size, rounding = _expected_change(
-                offsets, successors, probabilities, values, s, s * n_actions + a
+            middle, error = _advantage(
+                transitions, rewards[s, a], gamma, values, s, s * n_actions + a
             )
-            advantage = rewards[s, a] + gamma * change - discount_loss
-            error = rounding * (abs(rewards[s, a]) + size + abs(discount_loss)) + _UNDERFLOW
-            low[s, a], high[s, a] = advantage - error, advantage + error
+            low[s, a], high[s, a] = middle - error, middle + error
     return low, high
 
 
-@kernel
-def _ties(advantages: Array, rounding: float) -> tuple[Array, Array, float]:
-    """Each state's best action; those that the estimate cannot tell from it; and the residual."""
-    n_states, n_actions = advantages.shape
-    best, residual = np.zeros(n_states, np.int64), 0.0
-    for s in range(n_states):
-        top = advantages[s, 0]
-        for a in range(1, n_actions):
-            best[s] = a if advantages[s, a] > top else best[s]
-            top = max(top, advantages[s, a])
-        residual = max(residual, abs(top))
-    tied = np.empty(advantages.shape, np.bool_)
-    for s in range(n_states):
-        least = advantages[s, best[s]] - 2 * residual - rounding
-        for a in range(n_actions):
-            tied[s, a] = advantages[s, a] >= least
-    return best, tied, residual
-
-
-@kernel
-def _least_multiples(
-    offsets: Array,
-    successors: Array,
-    probabilities: Array,
+@lean_kernel
+def bound_residuals(
+    transitions: Rows,
+    least_rewards: Array,
     rewards: Array,
-    potential: Array,
-    advantages: Array,
-    shortfall: Array,
+    gamma: float,
+    ceilings: Array,
+    drift: float,
+    values: Array,
     policy: Array,
-) -> tuple[float, float]:
-    """At γ = 1, the least δ for the bound from above and for the bound from below."""
+    margin: float,
+    tied: Array,
+) -> tuple[float, float, bool]:
+    """Bound the residuals of `values`, for rewards between `least_rewards` and `rewards`.
+
+    This is the proof for γ below 1 in one pass, which skips the actions that `ceilings` eliminate.
+    It marks as `tied` the policy's actions, and all whose advantage is at least -`margin`. It
+    returns a bound on the residual of the optimum and of `policy`; one that holds for any policy
+    of tied actions; and whether there is such a policy besides `policy`.
+    """
     n_states, n_actions = rewards.shape
-    up, most_up, down = 0.0, np.inf, 0.0
+    residual, tied_residual, has_ties = 0.0, 0.0, False
     for s in range(n_states):
         for a in range(n_actions):
-            change, size, rounding = _expected_change(
-                offsets, successors, probabilities, potential, s, s * n_actions + a
+            if ceilings[s, a] + drift < values[s] - margin and a != policy[s]:
+                continue  # its advantage is below 0
+            middle, error = _advantage(
+                transitions, rewards[s, a], gamma, values, s, s * n_actions + a
             )
-            decrease = -change - rounding * size - _UNDERFLOW
-            if advantages[s, a] > 0:
-                up = max(up, advantages[s, a] / decrease if decrease > 0 else np.inf)
-            elif decrease < 0:
-                most_up = min(most_up, advantages[s, a] / decrease)
+            if not error < np.inf:
+                return np.inf, np.inf, False
+            shortfall = error - middle + (rewards[s, a] - least_rewards[s, a])
+            residual = max(residual, middle + error)
             if a == policy[s]:
-                down = max(down, shortfall[s] / decrease if decrease > 0 else np.inf)
-    return (up if up * (1 + 1e-9) <= most_up else np.inf), down
+                residual, tied[s, a] = max(residual, shortfall), True
+            elif middle + error >= -margin:
+                tied_residual, tied[s, a], has_ties = max(tied_residual, shortfall), True, True
+    return residual, max(residual, tied_residual), has_ties

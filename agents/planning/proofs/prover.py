@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from agents.planning.bellman import SLACK
+from agents.planning.bellman import distance_bound
 from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.precision.refinement import PolicyBracket, evaluate
 from agents.planning.proofs.arrival import quickest_policy
@@ -41,7 +39,7 @@ class Prover:
     def by_distance(self, values: Array) -> Proof:
         """The proof that measures `values` against the bracketed optimum."""
         optimum = self.optimum(values)
-        return Proof(optimum.policy, _distance(values, optimum.values, optimum.error_bound))
+        return Proof(optimum.policy, distance_bound(values, optimum.values, optimum.error_bound))
 
     def of_converging(self, values: Array) -> Proof:
         """The proof for values that have almost stopped changing."""
@@ -61,7 +59,7 @@ class Prover:
         system = PolicySystem(self.graph.mdp, self.gamma)
         system.follow(proof.policy)
         earned = evaluate(system)
-        bound = max(measured.error_bound, _distance(values, earned.values, earned.below))
+        bound = max(measured.error_bound, distance_bound(values, earned.values, earned.below))
         return Proof(proof.policy, min(bound, proof.error_bound))
 
     def for_original(self, values: Array, proof: Proof) -> tuple[Array, Proof]:
@@ -73,8 +71,3 @@ class Prover:
             quickest = quickest_policy(self.reduction, values, policy, proof.error_bound, self.tol)
             return values, Proof(*quickest)
         return values, Proof(policy, proof.error_bound)
-
-
-def _distance(values: Array, others: Array, error: float) -> float:
-    distance = float((np.abs(values - others).max() + error) * SLACK)
-    return distance if distance < np.inf else np.inf
