@@ -6,7 +6,7 @@ Importing this package registers all the envs.
 import importlib
 from typing import TYPE_CHECKING
 
-from peas import interrupts, shadowing  # noqa: F401 - these must precede the slow imports
+from peas import startup  # noqa: F401 - this must precede the slow imports
 from peas.planning.benchmark import bench
 from peas.rl_suite.api import suite
 from peas.scoring.comparison import compare

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import typer
 
 from gridcore.errors import PeasError
-from peas import interrupts
+from peas import startup
 from peas.cli import (
     bench,
     compare,
@@ -62,7 +62,7 @@ def main(arguments: list[str] | None = None) -> None:
     output.begin(debug="--debug" in words, json="--json" in words, own_process=arguments is None)
     words = [word for word in words if word != "--debug"] or ["--help"]
     try:
-        interrupts.restore()
+        startup.restore_interrupts()
         status = app(words, prog_name="peas", standalone_mode=False) or 0
     except KeyboardInterrupt:  # before typer has begun to catch it
         status = 130

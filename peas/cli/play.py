@@ -11,7 +11,6 @@ from gridcore.errors import InputError
 from gridcore.wording import counted
 from peas.cli import options, output
 from peas.common.failures import UserCodeError, describe
-from peas.common.files import refuse_overwrite, require_writable
 from peas.scoring.roster import make_agent, suitable_agents
 from peas.worlds import World, show_belief
 from peas.worlds.seeding import play_episode
@@ -50,13 +49,9 @@ def play(
     Example: peas play Vacuum2D-v0 --agent model-based --set layout=rooms --record run.gif
     """
     from gridcore.drawing import Screen, open_screen
-    from peas.recording import episodes, watching
+    from peas.recording import episodes
 
-    if record is not None:
-        if record.suffix.lower() != ".gif":
-            raise InputError(f"{record}: the name must end in .gif")
-        refuse_overwrite(force, record)
-        require_writable(record.parent)
+    options.check_output(record, force, ".gif")
     screen = Screen() if record and agent else open_screen(f"peas play {env}")
     if agent is None and record is None and not screen.takes_keys:
         raise InputError(
@@ -81,11 +76,11 @@ def play(
             if screen.takes_keys:
                 for start in starts:
                     if agent is None:
-                        episode, actions = watching.drive(task, start, screen)
+                        episode, actions = episodes.drive(task, start, screen)
                         actor = episodes.Replay(actions)
                     else:
-                        episode = watching.watch(task, actor, start, screen, fps)
-                    if record is not None or not watching.wants_another(task, episode, screen):
+                        episode = episodes.watch(task, actor, start, screen, fps)
+                    if record is not None or not episodes.wants_another(task, episode, screen):
                         break
                 screen.close()
             else:

@@ -46,7 +46,8 @@ def report(
 
     Example: peas report --out report --agents runs/ppo
     """
-    from peas.report import Brief, answer_all, render
+    from peas.report.page import answer_all, render
+    from peas.report.section import Brief
 
     if out is None:
         names = (Path(f"report-{n}" if n > 1 else "report") for n in itertools.count(1))
@@ -55,10 +56,12 @@ def report(
     refuse_overwrite(force, page, data)
     require_writable(out)
     with output.working() as meter:
-        brief = Brief(seed, episodes, options.names(agents) if agents else [], map or [])
+        brief = Brief(
+            seed, episodes, options.names(agents) if agents else [], map or [], meter.track
+        )
         for note in brief.users.notes:
             output.note(note)
-        results, sections = answer_all(brief, meter.track)
+        results, sections = answer_all(brief)
         html = render(brief, results, sections)
     write_text(data, strict_json(results))
     write_text(page, html)

@@ -11,15 +11,15 @@ import typer
 from agents import planning
 from agents.planning.solver import SHORT_NAMES, discount_of
 from agents.search import SEARCHES
-from gridcore import checks, load_scenario, save_model
+from gridcore import TabularPOMDP, checks, load_scenario, save_model
 from gridcore.errors import InputError
 from gridcore.models.files import require_model_name
 from peas.cli import options, output
-from peas.cli.solving import Overrun, Request, run_planner, run_search
-from peas.common.files import Row, refuse_overwrite, require_writable
+from peas.cli.solving import POINT_BASED, Request, run_planner, run_pomdp, run_search
+from peas.common.files import Row
+from peas.common.worker import TimedOut
 from peas.planning import solutions
 from peas.planning.planners import planner_name
-from peas.planning.pomdps import POINT_BASED, bound_value, is_partly_observed
 from peas.planning.problems import PlanningProblem, problem_of
 
 Cell = typer.Option(metavar="ROW,COLUMN", help="For a map that marks none.")
@@ -82,20 +82,16 @@ def solve(
         method = method.replace("_", "-")
         planners = [*planning.METHODS, *SHORT_NAMES, *planning.FROM_START]
         checks.known("method", [method], [*planners, *SEARCHES, POINT_BASED])
-    solutions.check_names(save, plot)
     if export is not None:
         require_model_name(export)
         if save is not None and save.resolve() == export.resolve():
             raise InputError("--save and --export need different files")
     if time_limit is not None and (watch or not checks.number("the time limit", time_limit) > 0):
         raise InputError("--time-limit must be above 0, and cannot be used with --watch")
-    refuse_overwrite(force, save, plot, export)
-    for path in filter(None, (save, plot, export)):
-        require_writable(path.parent)
-    if record is not None:
-        from peas.recording.film import check_destination
-
-        check_destination(record, force)
+    options.check_output(save, force, ".csv", ".npz")
+    options.check_output(plot, force, ".png")
+    options.check_output(record, force, ".gif", ".html")
+    options.check_output(export, force)
     if method in SEARCHES and (save or watch):
         raise InputError("--save and --watch are for values, and a search finds only a path")
     arguments = options.assignments(set)
@@ -105,7 +101,10 @@ def solve(
         arguments["goals"] = [options.value(cell) for cell in goal]
     with output.working():
         given = _problem(source, arguments, seed, scen, problem)
-    if is_partly_observed(given, method, export):
+    request = Request(tol, iterations, time_limit, save, plot, record, watch)
+    # An env is solved as a POMDP only if the method or the exported file says so.
+    exports_pomdp = export is not None and export.suffix.lower() == ".pomdp"
+    if isinstance(given.source, TabularPOMDP) or method == POINT_BASED or exports_pomdp:
         if iterations or record:
             raise InputError("--iterations and --record are for MDPs, and this is a POMDP")
         if method not in ("auto", POINT_BASED):
@@ -114,7 +113,7 @@ def solve(
             raise InputError("--save, --plot and --watch are for MDPs, and this is a POMDP")
         with output.working() as meter:
             meter.bar("solving")
-            facts = bound_value(given, gamma, tol, time_limit, export)
+            facts = run_pomdp(given, gamma, request, export)
         _print(facts, "", json)
         return
     with output.working() as meter:
@@ -129,14 +128,13 @@ def solve(
             own = given.mdp.discount if gamma is None else gamma
             save_model(dataclasses.replace(given.mdp, discount=own), export)
         meter.bar("solving")
-        request = Request(tol, iterations, time_limit, save, plot, record, watch)
         try:
             if method in SEARCHES:
                 facts, picture = run_search(given, method, request)
             else:
                 gamma, method = discount_of(given.mdp, gamma), planner_name(method)
                 facts, picture = run_planner(given, gamma, method, request)
-        except Overrun:
+        except TimedOut:
             facts = {"method": method, "states": given.mdp.n_states, "converged": False}
             facts, picture = facts | {"status": f"over {time_limit:g} s"}, ""
     _print(facts, picture, json)

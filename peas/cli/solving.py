@@ -1,15 +1,20 @@
-"""The work of `peas solve`: running a planner or a search, and writing its files."""
+"""The work of `peas solve`: running a planner, a search or the POMDP solver, and saving files."""
 
+import dataclasses
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from agents import planning
+from agents.planning.point_based.solver import TIME_LIMIT
 from agents.search import SEARCHES, SearchResult
-from peas.common.files import Row
+from gridcore import TabularPOMDP, save_model
+from gridcore.errors import InputError
+from peas.common.files import Row, replacing
+from peas.common.worker import Worker
 from peas.planning import solutions
-from peas.planning.child import within
 from peas.planning.iterations import solve_stepwise
 from peas.planning.planners import load_planner
 from peas.planning.problems import PlanningProblem
@@ -17,6 +22,7 @@ from peas.planning.timing import warm_up
 from peas.recording.snapshots import Snapshot
 
 T = TypeVar("T")
+POINT_BASED = "point-based"
 
 
 class Request(NamedTuple):
@@ -31,22 +37,24 @@ class Request(NamedTuple):
     watch: bool
 
 
-class Overrun(Exception):
-    """The time limit has passed."""
-
-
 def _timed(
     work: Callable[[], T], limit: float | None, warm: Callable[[], object]
 ) -> tuple[T, float]:
-    """The result of `work`, and its seconds. `warm` loads compiled code before the limit begins."""
+    """The result of `work`, and its seconds. Raises `TimedOut` if it takes over `limit`.
+
+    Under a limit it runs in a process of its own, which can be ended even inside compiled code.
+    There, `warm` loads that code before the limit begins.
+    """
 
     def run() -> tuple[T, float]:
         began = time.perf_counter()
         return work(), time.perf_counter() - began
 
-    if (result := run() if limit is None else within(limit, run, warm)) is None:
-        raise Overrun
-    return result
+    if limit is None:
+        return run()
+    with closing(Worker(benchmark=True)) as worker:
+        worker.call(warm)
+        return worker.call(run, limit)
 
 
 def run_planner(
@@ -55,13 +63,13 @@ def run_planner(
     """The facts to print, and the solution as text."""
     tol, iterations, time_limit, save, plot, record, watch = request
     mdp, plan, is_users, animation = problem.mdp, problem.model_map(), ":" in method, None
-    if watch or plot:
-        from peas.planning import pictures
-
-        pictures.map_to_draw(problem)  # so that a refusal comes before the work
-        animation = pictures.Animation(problem, gamma) if watch else None
-    if record is not None:
-        from peas.recording.planners import solve_recording, traced_solve
+    if watch or plot or record:
+        from peas.recording.pictures import png, solution_frame
+        from peas.recording.planners import Animation, solve_recording, traced_solve
+    if plan is None and (watch or plot):
+        raise InputError("--plot and --watch are for a maze's own states and actions")
+    if plan is not None and watch:
+        animation = Animation(plan, mdp, gamma)
 
     def work() -> tuple[planning.Solution, list[Snapshot]]:
         if record is not None:
@@ -78,8 +86,9 @@ def run_planner(
         solve_recording(problem, gamma, method, solution, snapshots).save(record)
     if save is not None:
         solutions.save(save, mdp, plan, solution, gamma)
-    if plot is not None:
-        pictures.save_frame(plot, pictures.draw(problem, solution, gamma))
+    if plan is not None and plot is not None:
+        with replacing(plot) as file:
+            file.write(png(solution_frame(plan, mdp, solution, gamma)))
     if animation is not None:
         animation.finish(solution)
     facts: Row = {"method": method, "gamma": gamma, "states": mdp.n_states}
@@ -118,9 +127,34 @@ def run_search(problem: PlanningProblem, method: str, request: Request) -> tuple
         return facts, " → ".join(map(str, found.path or []))
     cells = plan.cells_of(found.path or [])
     if request.plot is not None:
-        from peas.planning import pictures
+        from peas.recording.pictures import png
 
         outcome = "stopped early" if facts["cost"] is None else f"cost {found.cost:g}"
         caption = f"{method} · {outcome} · {found.expanded:,} states expanded"
-        pictures.save_frame(request.plot, plan.draw(caption, path=cells if found.path else None))
+        with replacing(request.plot) as file:
+            file.write(png(plan.draw(caption, path=cells if found.path else None)))
     return facts, solutions.path_as_text(plan, cells)
+
+
+def run_pomdp(
+    problem: PlanningProblem, gamma: float | None, request: Request, export: Path | None
+) -> Row:
+    """The facts to print. Raises `InputError` if the problem has no POMDP."""
+    if problem.source is None:
+        raise InputError(f"{problem.name} is an MDP: it has no observations")
+    pomdp = TabularPOMDP.of(problem.source)
+    if gamma is not None:
+        pomdp = dataclasses.replace(pomdp, mdp=dataclasses.replace(pomdp.mdp, discount=gamma))
+    if export is not None:
+        save_model(pomdp, export)
+    found = planning.solve_pomdp(
+        pomdp, tol=request.tol, time_limit=request.time_limit or TIME_LIMIT
+    )
+    facts: Row = {"method": POINT_BASED, "gamma": found.gamma, "states": pomdp.mdp.n_states}
+    if pomdp.horizon is not None:
+        facts["horizon"] = pomdp.horizon
+    facts |= {"lower": found.lower, "upper": found.upper}
+    if pomdp.mdp.from_costs:
+        facts |= {"cost_lower": 0 - found.upper, "cost_upper": 0 - found.lower}
+    facts |= {"converged": found.converged, "stopped_by": found.stopped_by}
+    return facts | {"backups": found.backups, "seconds": found.seconds}

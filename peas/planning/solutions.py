@@ -9,22 +9,15 @@ from numpy.typing import ArrayLike
 
 from agents.planning import Solution
 from gridcore import TabularMDP
-from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.maps.cells import ARROWS, DIRECTIONS, STEPS, SYMBOLS
 from gridcore.maps.gridmap import encode_rows
 from peas.common.files import replacing, write_csv
-from peas.planning.problems import PlanningProblem, problem_of
+from peas.planning.problems import PlanningProblem
 from peas.worlds.floor_plan import FloorPlan, MazeMap
 
 FORMAT = 1  # of the .npz file
 TEXT_SHAPE = (60, 100)  # the largest map to print
-
-
-def check_names(save: Path | None, plot: Path | None) -> None:
-    for path, suffixes in ((save, (".csv", ".npz")), (plot, (".png",))):
-        if path is not None and path.suffix.lower() not in suffixes:
-            raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
 
 
 def bound_as_text(bound: float) -> str:
@@ -38,10 +31,8 @@ def value_as_text(value: float, decimals: int) -> str:
     return f"{value:z.{decimals}f}" if is_plain else f"{value:.{decimals - 1}e}"
 
 
-def policy_as_text(problem: object, solution: Solution) -> str:
-    """Arrows on the map; empty if the problem has none, or it is too large to print."""
-    if (plan := problem_of(problem).model_map()) is None:
-        return ""
+def policy_as_text(plan: MazeMap, solution: Solution) -> str:
+    """Arrows on the map; empty if it is too large to print."""
     moving = ~plan.terminal & np.isfinite(solution.values)
     return _arrows(plan, plan.positions[moving], solution.policy[moving])
 
@@ -50,7 +41,7 @@ def as_text(problem: PlanningProblem, solution: Solution) -> str:
     """A maze's policy, beside the values if the map is narrow; for any other model, a table."""
     if (plan := problem.model_map()) is None:
         return _as_table(problem.mdp, solution)
-    arrows = policy_as_text(problem, solution)
+    arrows = policy_as_text(plan, solution)
     if plan.grid.shape[1] > 8 or not arrows:
         return arrows
     texts = ["–" if np.isnan(value) else value_as_text(value, 4) for value in solution.values]

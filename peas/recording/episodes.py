@@ -1,10 +1,13 @@
-"""An episode as a GIF."""
+"""An episode on show: played by keyboard, watched, or saved as a GIF."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 
 from agents import Agent, Episode
 from agents.base import Observation
+from gridcore.drawing import Playback, Screen
+from gridcore.drawing.keys import QUIT_KEYS
 from peas.common.files import replacing
 from peas.common.progress import Report
 from peas.recording.gif import GifWriter
@@ -15,8 +18,8 @@ from peas.worlds.starts import Start
 MAX_FRAMES = 400  # of a longer episode, every few steps are shown
 
 
-class _OutOfActions(Exception):
-    pass
+class Quit(Exception):
+    """The user has ended the episode early."""
 
 
 class Replay:
@@ -30,15 +33,15 @@ class Replay:
 
     def act(self, observation: Observation) -> int:
         if not self._left:
-            raise _OutOfActions
+            raise Quit
         return self._left.pop()
 
 
 def record(
-    task: Task, agent: Agent, start: Start, path: Path, fps: float, known: Episode, report: Report
+    task: Task, agent: Agent, start: Start, path: Path, fps: float, episode: Episode, report: Report
 ) -> Episode:
-    """Play the episode once more, into a file. `known` is how it went before."""
-    every = max(1, math.ceil(known.steps / MAX_FRAMES))
+    """Play the episode once more, into a file. `episode` is how it went before."""
+    every = max(1, math.ceil(episode.steps / MAX_FRAMES))
     with replacing(path) as file:
         gif = GifWriter(file)
 
@@ -47,10 +50,64 @@ def record(
                 gif.add(task.picture(steps, score), max(20, 1000 / fps))
                 report(steps, "")
 
-        try:
+        with suppress(Quit):
             episode = play_episode(task, agent, start, draw)
-        except _OutOfActions:
-            episode = known
         gif.add(task.picture(episode.steps, episode.score), 2000)
         gif.close()
     return episode
+
+
+def watch(task: Task, agent: Agent, start: Start, screen: Screen, fps: float) -> Episode:
+    """Show an agent's episode. Space pauses, n takes a single step, and q closes the screen."""
+    playback, so_far = Playback(screen), Episode(0.0, 0, None, None)
+
+    def show(steps: int, score: float) -> None:
+        nonlocal so_far
+        so_far = Episode(score, steps, None, None)
+        screen.show(task.picture(steps, score, playback.hint))
+        playback.wait(1 / fps)
+        if not screen.takes_keys:
+            raise Quit
+
+    with suppress(Quit):
+        return play_episode(task, agent, start, show)
+    return so_far
+
+
+def drive(task: Task, start: Start, screen: Screen) -> tuple[Episode, list[int]]:
+    """Let the user play an episode, seeing the picture. Returns it, and its actions."""
+    keys, so_far, actions = task.keys(), Episode(0.0, 0, None, None), []
+    arrows = {"up", "right", "down", "left"} & keys.keys()
+    others = [key for key in keys if key not in arrows]
+    hint = " ".join(["keys:", "arrows", *others] if arrows else ["keys:", *others])
+    first, over = int(getattr(task.env.action_space, "start", 0)), False
+    task.env.reset(seed=start.seed, options=start.options)
+    with suppress(Quit):
+        while not over:
+            screen.show(task.picture(so_far.steps, so_far.score, f"{hint} · q quits"))
+            while (key := _next_key(screen)) not in keys:
+                pass
+            actions.append(first + keys[key])
+            _, reward, terminated, truncated, info = task.env.step(actions[-1])
+            score, over = so_far.score + float(reward), terminated or truncated
+            so_far = Episode(score, len(actions), info.get("bumps"), info.get("is_success"))
+    return so_far, actions
+
+
+def wants_another(task: Task, so_far: Episode, screen: Screen) -> bool:
+    """Show the episode's end until the user chooses."""
+    with suppress(Quit):
+        if screen.takes_keys:
+            screen.show(task.picture(so_far.steps, so_far.score, "over · r again · q quits"))
+            while _next_key(screen) != "r":
+                pass
+            return True
+    return False
+
+
+def _next_key(screen: Screen) -> str:
+    key = screen.key()
+    if key in QUIT_KEYS or not screen.takes_keys:
+        screen.close()
+        raise Quit
+    return key or ""

@@ -15,17 +15,10 @@ from gridcore.errors import InputError
 from gridcore.jit import Array
 from peas.common.files import refuse_overwrite, replacing, require_writable, write_text
 from peas.recording.gif import GifWriter
+from peas.recording.pictures import png
 from peas.recording.snapshots import Snapshot
 
 MAX_PICTURE_BYTES = 6_000_000  # of all frames together, as estimated from the last
-
-
-def check_destination(path: Path, force: bool) -> None:
-    """Raise `InputError` now if a recording could not, or may not, be saved there later."""
-    if path.suffix.lower() not in (".gif", ".html"):
-        raise InputError(f"{path}: the name must end in .gif or .html")
-    refuse_overwrite(force, path)
-    require_writable(path.parent)
 
 
 class Recording:
@@ -39,12 +32,12 @@ class Recording:
     def __init__(
         self, title: str, snapshots: Sequence[Snapshot], draw: Callable[[Snapshot], Array]
     ) -> None:
-        last = _png(draw(snapshots[-1]))
+        last = png(draw(snapshots[-1]))
         count = min(len(snapshots), max(2, MAX_PICTURE_BYTES // len(last)))
         chosen = np.linspace(len(snapshots) - 1, 0, count).round().astype(int)[::-1]
         self.title = title
         self.captions = [snapshots[i].caption for i in chosen]
-        self._pictures = [*(_png(draw(snapshots[i])) for i in chosen[:-1]), last]
+        self._pictures = [*(png(draw(snapshots[i])) for i in chosen[:-1]), last]
 
     def frame(self, index: int) -> Array:
         """One frame as an RGB array."""
@@ -60,7 +53,10 @@ class Recording:
             InputError: the name has another ending, or its folder cannot be written.
         """
         path = Path(path).expanduser()
-        check_destination(path, force=True)
+        if path.suffix.lower() not in (".gif", ".html"):
+            raise InputError(f"{path}: the name must end in .gif or .html")
+        refuse_overwrite(True, path)  # a folder is never replaced
+        require_writable(path.parent)
         if path.suffix.lower() == ".html":
             write_text(path, self.page())
             return
@@ -85,9 +81,3 @@ class Recording:
         return (
             f'<iframe sandbox="allow-scripts" {size} srcdoc="{html.escape(self.page())}"></iframe>'
         )
-
-
-def _png(frame: Array) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(frame).save(file, "PNG")
-    return file.getvalue()

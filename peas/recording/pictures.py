@@ -1,17 +1,22 @@
-"""One frame of a recording: on a map if the states are cells, and otherwise as a table."""
+"""Values or a search as a picture: on a map if the states are cells, and otherwise as a table."""
 
+import io
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 
+from agents.planning import Solution, action_values
+from gridcore import TabularMDP
 from gridcore.drawing import Board, ColourScale, colours, compose, legend
 from gridcore.jit import Array
 from gridcore.wording import short_number
-from peas.worlds.floor_plan import FloorPlan
+from peas.planning.solutions import bound_as_text, value_as_text
+from peas.worlds.floor_plan import FloorPlan, MazeMap
 
 MAX_COLUMNS, MAX_ROWS = 16, 8  # the states and actions of a table with numbers in it
-LARGEST_WITH_Q = 40  # the side of a map beside which the action values are drawn
+LARGEST_WITH_ARROWS = 70  # the side of a map; on a larger one, only the route is drawn
 # By a state's status in a search: unseen, on the frontier, expanded, on the path.
 _STATUS_COLOURS = np.array(
     [colours.FLOOR, colours.ORANGE, colours.pale(colours.SKY, 0.6), colours.BLUE], np.uint8
@@ -21,13 +26,29 @@ _LABELLED_COLOURS = np.array([*_STATUS_COLOURS[:3], colours.pale(colours.BLUE, 0
 _SEARCH_KEY = "Orange: frontier. Pale blue: expanded. Dark blue: path."
 
 
+def solution_frame(
+    plan: MazeMap, mdp: TabularMDP, solution: Solution, gamma: float, hint: str = ""
+) -> Array:
+    """The picture of a solved maze."""
+    caption = f"γ = {gamma:g} · error at most {bound_as_text(solution.error_bound)}"
+    if plan.start is not None:
+        caption = f"start value {value_as_text(solution.values[plan.start], 4)} · {caption}"
+    q = route = None
+    if solution.covered is not None:
+        caption += " · blank cells are not solved"
+    elif max(plan.grid.shape) > LARGEST_WITH_ARROWS:
+        route = plan.route(solution.policy)
+    else:
+        q = action_values(mdp, solution.values, gamma)
+    return plan.draw(caption + hint, solution.values, solution.policy, q, route)
+
+
 def value_frame(
     plan: FloorPlan | None, values: Array, policy: Array, q: Array, scale: ColourScale, caption: str
 ) -> Array:
     """Values, policy and action values, each by the model's own numbers of states and actions."""
     if plan is not None:
-        has_room = max(plan.grid.shape) <= LARGEST_WITH_Q
-        return plan.draw(caption, values, policy, q if has_room else None, scale=scale)
+        return plan.draw(caption, values, policy, q, scale=scale)
     if len(q) > MAX_COLUMNS or q.shape[1] > MAX_ROWS:
         board = Board(scale(_wrapped(values, np.nan)))
         if board.cell >= 16:
@@ -57,6 +78,13 @@ def search_frame(
         seen = np.flatnonzero(status)
         board = plan.painted(cells[seen], _STATUS_COLOURS[status[seen]])
     return compose([board.panel(_SEARCH_KEY)], caption)
+
+
+def png(frame: Array) -> bytes:
+    """The contents of a PNG file."""
+    file = io.BytesIO()
+    Image.fromarray(frame).save(file, "PNG")
+    return file.getvalue()
 
 
 def _wrapped(entries: Array, filler: float) -> Array:

@@ -1,6 +1,6 @@
-"""A planner's values and policy, by iteration."""
+"""A planner's values and policy by iteration, recorded or shown in a window."""
 
-from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -8,15 +8,17 @@ from agents.planning import Solution, action_values, greedy_policy
 from agents.planning.answers import Planner, checked_values
 from agents.planning.solver import discount_of
 from gridcore import TabularMDP
-from gridcore.drawing import ColourScale
+from gridcore.drawing import ColourScale, Pauses, Playback, open_screen
+from gridcore.errors import InputError
 from gridcore.jit import Array
-from peas.planning.iterations import solve_stepwise
+from peas.planning.iterations import Callback, solve_stepwise
 from peas.planning.planners import planner_name
 from peas.planning.problems import PlanningProblem, problem_of
 from peas.planning.solutions import bound_as_text
 from peas.recording.film import Recording
-from peas.recording.pictures import value_frame
+from peas.recording.pictures import solution_frame, value_frame
 from peas.recording.snapshots import Snapshot, Snapshots
+from peas.worlds.floor_plan import MazeMap
 
 
 def record_solve(
@@ -59,7 +61,7 @@ def traced_solve(
     method: str | Planner,
     tol: float,
     iterations: int | None,
-    callback: Callable[[int, Array], None] | None = None,
+    callback: Callback | None = None,
 ) -> tuple[Solution, list[Snapshot]]:
     """As `solve_stepwise`, with snapshots of the values. The last is of the solution."""
     snapshots = Snapshots()
@@ -99,3 +101,27 @@ def solve_recording(
         return value_frame(plan, values, policy, q, scale, snapshot.caption)
 
     return Recording(f"{method} on {problem.name}, γ = {gamma:g}", snapshots, draw)
+
+
+class Animation:
+    """A planner's callback that shows each iteration. It speeds up as they go by."""
+
+    def __init__(self, plan: MazeMap, mdp: TabularMDP, gamma: float) -> None:
+        self.plan, self.mdp, self.gamma, self.screen = plan, mdp, gamma, open_screen("peas solve")
+        self._playback, self._next_shown = Playback(self.screen), 1.0
+        if not self.screen.takes_keys:
+            raise InputError("--watch needs a display; --plot FILE.png does not")
+
+    def __call__(self, iteration: int, values: Array) -> None:
+        if self.screen.takes_keys and (iteration >= self._next_shown or self._playback.paused):
+            self._next_shown = iteration * 1.02
+            caption = f"iteration {iteration} · {self._playback.hint}"
+            q = action_values(self.mdp, values, self.gamma)
+            self.screen.show(self.plan.draw(caption, values, q.argmax(axis=1), q))
+            self._playback.wait(max(0.03, 0.6 / iteration**0.5))
+
+    def finish(self, solution: Solution) -> None:
+        self.screen.show(solution_frame(self.plan, self.mdp, solution, self.gamma, " · q closes"))
+        with suppress(SystemExit):  # q: the results are still to be printed
+            Pauses(self.screen).pause()
+        self.screen.close()

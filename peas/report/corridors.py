@@ -6,7 +6,6 @@ import numpy as np
 
 from agents import run_episode
 from peas.common import charts
-from peas.common.progress import Track
 from peas.report.section import Brief, Part, Picture, Section, Table, plus_minus, room
 from peas.scoring import intervals
 from peas.scoring.roster import make_agent
@@ -25,10 +24,10 @@ class Point(TypedDict):
     wasted: float  # the share of the moves that bump
 
 
-def answer(brief: Brief, track: Track) -> Section:
+def answer(brief: Brief) -> Section:
     seeds = starts.world_seeds(min(brief.episodes, 100), brief.seed)
     curves = {
-        name: [_measure(agent, shape(n), seeds) for n in track(LENGTHS, name)]
+        name: [_measure(agent, shape(n), seeds) for n in brief.track(LENGTHS, name)]
         for name, (agent, shape) in CASES.items()
     }
     steps = {name: [point["steps"]["mean"] for point in curve] for name, curve in curves.items()}

@@ -30,8 +30,8 @@ class RoomScores(TypedDict):
     clairvoyant: float
 
 
-def answer(brief: Brief, track: Track) -> Section:
-    rows = [_measure(size, track) for size in SIZES]
+def answer(brief: Brief) -> Section:
+    rows = [_measure(size, brief.track) for size in SIZES]
     gaps = {row["room"]: row["bayes_optimal"] - row["best_reflex"] for row in rows}
     falls_short, last = [room for room, gap in gaps.items() if gap > TIE], rows[-1]
     verdict = (

@@ -7,15 +7,15 @@ from typing import TypedDict
 import numpy as np
 
 from agents.planning import Solution, solve
-from gridcore import GridMap
+from gridcore import GridMap, TabularMDP
 from gym_kuimaze import TEXTBOOK_MAP, Maze
 from peas.common import charts
-from peas.common.progress import Track
-from peas.planning import pictures as solution_pictures
 from peas.planning import solutions
+from peas.recording.pictures import png, solution_frame
 from peas.report.section import Brief, Part, Picture, Section, Table, in_words, plus_minus
 from peas.scoring.roster import suitable_agents
 from peas.worlds import World
+from peas.worlds.floor_plan import MazeMap
 from peas.worlds.maze import MAZE
 
 DEFAULTS = {"cost": 0.04, "slip": 0.2, "discount": 1.0}
@@ -30,11 +30,11 @@ TITLES = {
 Regime = TypedDict("Regime", {"from": float, "to": float, "policy": str})
 
 
-def answer(brief: Brief, track: Track) -> Section:
-    regimes = {name: _regimes(name) for name in track(RANGES, "policies")}
+def answer(brief: Brief) -> Section:
+    regimes = {name: _regimes(name) for name in brief.track(RANGES, "policies")}
     maze, solution = _solved()
     env = World(MAZE, {}).make()
-    rows = brief.users.compare(MAZE, suitable_agents(env), brief.episodes, brief.seed, track)
+    rows = brief.users.compare(MAZE, suitable_agents(env), brief.episodes, brief.seed, brief.track)
     holds = {
         name: next(r for r in found if r["from"] <= DEFAULTS[name] <= r["to"])
         for name, found in regimes.items()
@@ -55,10 +55,9 @@ def answer(brief: Brief, track: Track) -> Section:
             axes.axvline(regime["from"], c=charts.COLOURS[1], lw=0.6)
         axes.set_xlabel(TITLES[name], fontsize="small")
     panels[0].set_ylabel("start value")
+    solved = solution_frame(MazeMap(maze), TabularMDP.of(maze), solution, 1.0)
     parts: list[Part] = [
-        Picture.of_frame(
-            "The textbook's maze, solved.", solution_pictures.draw(maze, solution, 1.0)
-        ),
+        Picture("The textbook's maze, solved.", png(solved)),
         Picture.of_chart("The start's value. At each vertical line the policy changes.", panels[0]),
         *(
             Table(
@@ -91,7 +90,8 @@ def _regimes(name: str) -> list[Regime]:
     """The parts of one parameter's range that share an optimal policy."""
 
     def policy(x: float) -> str:
-        return solutions.policy_as_text(*_solved(**{name: x}))
+        maze, solution = _solved(**{name: x})
+        return solutions.policy_as_text(MazeMap(maze), solution)
 
     points = np.linspace(*RANGES[name], 25).tolist()
     edges = [points[0]]

@@ -15,7 +15,6 @@ from agents.rational.reflex_tables import table_of, table_scores
 from gridcore.jit import Array
 from gym_vacuum import MEASURES
 from peas.common import charts
-from peas.common.progress import Track
 from peas.report.geography import describe_table
 from peas.report.section import (
     Brief,
@@ -52,13 +51,14 @@ class Case(TypedDict):
     randomized_table: dict[str, str]
 
 
-def answer(brief: Brief, track: Track) -> Section:
+def answer(brief: Brief) -> Section:
     rooms: dict[str, dict[str, Json]] = {name: {"layout": name} for name in FAMILIES}
     rooms["1 × 2"] = {"layout": "open", "size": [1, 2]}
     rooms |= {f"map {name}": world.arguments for name, world in brief.rooms.items()}
     cases = [(room, measure) for measure in MEASURES for room in rooms]
     rows = [
-        _case(room, rooms[room], measure, brief) for room, measure in track(cases, "reflex tables")
+        _case(room, rooms[room], measure, brief)
+        for room, measure in brief.track(cases, "reflex tables")
     ]
 
     def sentence(opening: str, applies: Callable[[Case], bool]) -> str:

@@ -9,12 +9,11 @@ from typing import TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
-from PIL import Image
 
 from gridcore import checks
 from gridcore.errors import InputError
-from gridcore.jit import Array
 from peas.common import charts
+from peas.common.progress import Track, untracked
 from peas.report.users_agents import UsersAgents
 from peas.scoring import intervals
 from peas.worlds import World, starts
@@ -32,6 +31,7 @@ class Brief:
     episodes: int = 300
     agents: list[str] = field(default_factory=list)  # the user's, to add where they fit
     maps: list[str] = field(default_factory=list)
+    track: Track = untracked
 
     def __post_init__(self) -> None:
         self.rooms = {Path(name).name: World.of(ROOM, map=name) for name in self.maps}
@@ -65,23 +65,17 @@ class Table:
 @dataclass
 class Picture:
     caption: str
-    source: str  # a data URL
+    png: bytes
 
     @classmethod
     def of_chart(cls, caption: str, axes: Axes) -> "Picture":
         file = io.BytesIO()
         charts.figure_of(axes).savefig(file, format="png", dpi=150, metadata={"Software": None})
-        return cls(caption, _url(file))
+        return cls(caption, file.getvalue())
 
-    @classmethod
-    def of_frame(cls, caption: str, frame: Array) -> "Picture":
-        file = io.BytesIO()
-        Image.fromarray(np.asarray(frame)).save(file, "PNG")
-        return cls(caption, _url(file))
-
-
-def _url(png: io.BytesIO) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    @property
+    def source(self) -> str:
+        return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
 
 
 Part: TypeAlias = str | Table | Picture  # text is a paragraph

@@ -4,7 +4,6 @@ import math
 
 from agents.rational import TableReflexAgent
 from peas.common import charts
-from peas.common.progress import Track
 from peas.report.geography import scores_with_memory
 from peas.report.randomness import MAX_STEPS, best_tables
 from peas.report.section import Brief, Part, Picture, Section, Table, plus_minus, room, sign
@@ -17,7 +16,7 @@ SMALL = (2, 3)
 RIVAL = "best randomized table"
 
 
-def answer(brief: Brief, track: Track) -> Section:
+def answer(brief: Brief) -> Section:
     env = room().env
     table, randomized = best_tables(
         World(ROOM, {"layout": "random", "performance": "cleaning", "max_steps": MAX_STEPS}), brief
@@ -26,7 +25,7 @@ def answer(brief: Brief, track: Track) -> Section:
         "best table": TableReflexAgent.for_env(env, table=table),
         RIVAL: TableReflexAgent.for_env(env, table=randomized),
     }
-    rows = brief.users.compare(ROOM, agents, brief.episodes, brief.seed, track)
+    rows = brief.users.compare(ROOM, agents, brief.episodes, brief.seed, brief.track)
     rows.sort(key=lambda row: -row["mean"])
     own = next(row for row in rows if row["agent"] == "model-based")
 

@@ -8,7 +8,6 @@ from agents import Agent, run_episode
 from agents.rational import scores_by_state
 from gridcore.maps.cells import Position
 from peas.common.files import Row
-from peas.common.progress import Track
 from peas.report.section import TIE, Brief, Part, Section, Table, in_words, plus_minus
 from peas.scoring import intervals
 from peas.scoring.roster import make_agent, suitable_agents
@@ -30,11 +29,11 @@ class Trial(TypedDict):
     random: float
 
 
-def answer(brief: Brief, track: Track) -> Section:
+def answer(brief: Brief) -> Section:
     task = TwoCellTask(World.of(TWO_CELLS).make())
     env, agents = task.env, suitable_agents(task)
     exact = {name: _exact(task, agent) for name, agent in agents.items() if name in EXACT}
-    sampled = brief.users.compare(TWO_CELLS, agents, brief.episodes, brief.seed, track)
+    sampled = brief.users.compare(TWO_CELLS, agents, brief.episodes, brief.seed, brief.track)
     lifelong = TwoCellTask(World.of(TWO_CELLS, {"performance": LIFETIME}).make())
     lifetime = {name: _exact(lifelong, make_agent(name, lifelong))["mean"] for name in EXACT}
 

@@ -212,6 +212,14 @@ def test_play_by_keyboard(peas, monkeypatch, more, keys, score, steps):
     assert (result["score"], result["steps"]) == (score, steps)
 
 
+def test_watching_a_planner_shows_each_iteration_and_then_the_result(peas, monkeypatch):
+    screen, frames = Keyboard("n n n q"), []
+    screen.show = frames.append
+    monkeypatch.setattr("peas.recording.planners.open_screen", lambda title: screen)
+    assert peas("solve --iterations 3 --watch --json").json["iterations"] == 3
+    assert len(frames) == 4 and not screen.takes_keys
+
+
 def test_a_long_episode_is_thinned(peas, monkeypatch):
     monkeypatch.setattr(recording, "MAX_FRAMES", 10)
     peas("play VacuumTrivial-v0 --agent noop --record r.gif")

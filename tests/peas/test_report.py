@@ -55,7 +55,7 @@ def page(report):
 
 
 def test_a_second_report_has_a_new_folder_and_the_same_figures(report, monkeypatch):
-    monkeypatch.setattr(Picture, "of_chart", lambda caption, axes: Picture(caption, ""))
+    monkeypatch.setattr(Picture, "of_chart", lambda caption, axes: Picture(caption, b""))
     run("report", *OPTIONS)
     assert Path("report-2/results.json").read_bytes() == (report / "results.json").read_bytes()
 
