@@ -16,13 +16,13 @@ from gym_vacuum.generator import RoomGenerator
 from gym_vacuum.performance import PerformanceLike, weights_of
 from gym_vacuum.room import Room
 from gym_vacuum.rules import Effect
-from gym_vacuum.sensor_base import ReadOnlySensor, Sensor
+from gym_vacuum.sensor_base import ReadOnlySensor, Sensor, Worlds
 from gym_vacuum.sensors import is_built_in
 
 _INTENT_NAMES = (*DIRECTIONS, "Suck", "NoOp")
 
 
-class Rooms(Batch):
+class Rooms(Batch, Worlds):
     """Copies of a vacuum world: `records` holds each one's robot, and `cells` its room."""
 
     option_names = ("start", "dirt")

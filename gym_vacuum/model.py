@@ -12,7 +12,7 @@ from gridcore.models.forms.outcomes import normalized
 from gym_vacuum import rules
 from gym_vacuum.batch import Rooms
 from gym_vacuum.rules import Effect
-from gym_vacuum.sensor_base import WorldArrays
+from gym_vacuum.sensor_base import Worlds
 from gym_vacuum.sensors import DirtSensor, is_built_in
 
 if TYPE_CHECKING:
@@ -77,9 +77,9 @@ class RoomModel:
                 f"model is {max_states:,}"
             )
         n_outcomes = n_states * int(np.count_nonzero(effects))
+        checks.fits_memory(f"a model of {n_states:,} states", _BYTES_AN_OUTCOME * n_outcomes)
         if n_outcomes >= 2**31:
             raise LimitError(f"a model of {n_states:,} states would have 2^31 outcomes or more")
-        checks.fits_memory(f"a model of {n_states:,} states", _BYTES_AN_OUTCOME * n_outcomes)
         self._sensors, self._cells, self._robot = rooms.sensors, cells, robot
         self._width = rooms.width
         numbers = np.cumsum(cells != WALL) - 1  # of the floor cells
@@ -116,7 +116,7 @@ class RoomModel:
         robots = np.repeat(self._robot, n)
         cells = np.repeat(self._cells[None], n, axis=0)
         _set_states(robots, cells, self.floor, self.spots)
-        worlds = WorldArrays(robots, cells, self._width)
+        worlds = Worlds(robots, cells, self._width)
         noise = sum(s.noise for s in self._sensors if isinstance(s, DirtSensor))
         sensors = [DirtSensor() if isinstance(s, DirtSensor) else s for s in self._sensors]
         readings = {sensor.name: sensor.read_all(worlds) for sensor in sensors}

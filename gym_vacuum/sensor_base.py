@@ -1,7 +1,7 @@
 """The base class of a vacuum sensor, and what it is given to read."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from gridcore.sensors import BaseSensor, Reading
 from gym_vacuum.room import Room
 
 
-class Worlds(Protocol):
+@dataclass(eq=False, repr=False)
+class Worlds:
     """The arrays of many vacuum worlds, which `Sensor.read_all` is given.
 
     Attributes:
@@ -26,21 +27,9 @@ class Worlds(Protocol):
     cells: Array
     width: int
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, memoryview]:
         """The fields of `records`, for reading single numbers quickly."""
-
-
-@dataclass
-class WorldArrays:
-    """`Worlds` that belong to no env."""
-
-    records: Array
-    cells: Array
-    width: int
-
-    @property
-    def fields(self) -> dict[str, memoryview]:
         return fields_of(self.records)
 
 
@@ -97,7 +86,7 @@ class ReadOnlySensor(Sensor):
 def _read_only(rooms: Worlds) -> Worlds:
     records, cells = rooms.records.view(), rooms.cells.view()
     records.flags.writeable = cells.flags.writeable = False
-    return WorldArrays(records, cells, rooms.width)
+    return Worlds(records, cells, rooms.width)
 
 
 def _detached(reading: Array) -> Array:

@@ -20,7 +20,7 @@ from gridcore.rng import choose, streams_from, thresholds_of
 
 Envs: TypeAlias = VectorEnv[Observation, Array, Array]
 MakeEnvs = Callable[[int], Envs]  # given `num_envs`
-_EPISODE = np.dtype([("table", np.int64), ("stream", np.uint64), ("score", float), ("over", bool)])
+_EPISODE = np.dtype([("table", np.int64), ("stream", np.uint64)])
 
 
 class TableReflexAgent(MemorylessAgent):
@@ -178,17 +178,19 @@ def _play(envs: Envs, tables: Array, seeds: Sequence[int]) -> Array:
     episodes["table"] = np.repeat(np.arange(len(tables)), len(seeds))
     episodes["stream"] = np.tile(streams_from(~np.arange(len(seeds), dtype=np.uint64)), len(tables))
     thresholds = np.ascontiguousarray(thresholds_of(tables))
-    actions, playing = np.empty(envs.num_envs, np.int64), True
+    actions, scores = np.empty(envs.num_envs, np.int64), np.zeros(envs.num_envs)
+    playing = np.ones(envs.num_envs, bool)  # only each env's first episode counts
     seen, _ = envs.reset(seed=list(seeds) * len(tables))  # type: ignore[arg-type]
-    while playing:
+    while playing.any():
         if not _act(episodes, thresholds, seen["dirty"], seen["bump"], actions):
             raise InputError("each env must give 'dirty' and 'bump' as 0 or 1")
         seen, rewards, terminated, truncated, _ = envs.step(actions)
-        ended = terminated | truncated
+        ended = np.logical_or(terminated, truncated)
         if not rewards.shape == ended.shape == episodes.shape:
             raise InputError("each env must give one reward, and say whether its episode ended")
-        playing = _add_rewards(episodes, rewards, ended)
-    return episodes["score"].reshape(len(tables), -1)
+        scores += rewards * playing
+        playing &= ~ended
+    return scores.reshape(len(tables), -1)
 
 
 def _softmax(logits: Array) -> Array:
@@ -206,15 +208,3 @@ def _act(episodes: Array, thresholds: Array, dirty: Array, bump: Array, actions:
             return False
         actions[i] = choose(episodes[i], thresholds[episodes[i].table, dirty[i], bump[i]])
     return True
-
-
-@lean_kernel
-def _add_rewards(episodes: Array, rewards: Array, ended: Array) -> bool:
-    """Only each env's first episode counts. Returns whether any of those is still running."""
-    playing = False
-    for i in range(len(episodes)):
-        if not episodes[i].over:
-            episodes[i].score += rewards[i]
-            episodes[i].over = ended[i]
-            playing |= not ended[i]
-    return playing
