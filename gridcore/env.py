@@ -63,6 +63,8 @@ class GridEnv(gym.Env[Observation, SupportsIndex]):
             InputError: the seed or an option is not valid. The env is then as it was before.
         """
         with self.batch.lock:
+            if seed is not None or not self.renderer.ready:
+                self._read_rules()
             if seed is not None:
                 seed = checks.seed(seed)
                 self.batch.reset(_FIRST, _FIRST, seed_array([seed]), options or {})
@@ -112,6 +114,9 @@ class GridEnv(gym.Env[Observation, SupportsIndex]):
             if self.renderer.mode is not None:
                 self.renderer.follow_one(reward, observation)
             return observation, reward, terminated, truncated, batch.info_one()
+
+    def _read_rules(self) -> None:
+        """Let the batch follow a subclass's methods. The first and each seeded reset call it."""
 
     def _bad_action(self, action: object) -> InputError:
         choices = ", ".join(f"{i} {name}" for i, name in enumerate(self.batch.action_names))

@@ -102,6 +102,8 @@ class GridVectorEnv(VectorEnv[Arrays, ArrayLike, Array]):
         with self.batch.lock:
             if not self.renderer.ready and not mask.all():
                 raise ResetNeeded("the first reset() must reset every env")
+            if seed is not None or not self.renderer.ready:
+                self._read_rules()
             self._reset_batch(which, seed, options)
             self._ended = self._ended & ~mask
             self.renderer.ready = True
@@ -179,6 +181,9 @@ class GridVectorEnv(VectorEnv[Arrays, ArrayLike, Array]):
             if self.renderer.ready:  # or else the first reset does it
                 which = np.arange(self.num_envs)
                 self.batch.seed(which, _consecutive(int(generator.integers(2**63)), which))
+
+    def _read_rules(self) -> None:
+        """As in `GridEnv`."""
 
     def _reset_batch(self, which: Array, seed: Seeds, options: Mapping[str, object]) -> None:
         """Reset the envs `which`, and set `np_random_seed`: -1 after a list of seeds."""

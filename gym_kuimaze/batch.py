@@ -10,10 +10,12 @@ from gridcore.errors import InputError
 from gridcore.jit import Array, Record, brief_kernel, lean_kernel
 from gridcore.maps.cells import DIRECTIONS, SYMBOLS, Position
 from gridcore.maps.gridmap import encode_rows
+from gridcore.models.forms.methods import PlanningMethods
 from gridcore.rng import below, thresholds_of
 from gridcore.sensors import Observation
 from gym_kuimaze import rules
 from gym_kuimaze.arguments import start_cells
+from gym_kuimaze.following import step_by_methods
 from gym_kuimaze.maze import NO_START, Maze
 from gym_kuimaze.sensing import Sensing, SensorSet
 from gym_kuimaze.sensors import Sensor
@@ -88,6 +90,7 @@ class Walkers(BaseWalkers):
 
     option_names = ("start",)
     sensing: Sensing
+    problem: PlanningMethods | None = None  # whose methods decide each step, if they are overridden
 
     def __init__(
         self,
@@ -139,12 +142,25 @@ class Walkers(BaseWalkers):
 
     def step(self, actions: Array, skip: Array) -> tuple[Array, Array, Array]:
         n = len(actions)
-        results = np.empty(n), np.empty(n, bool), np.empty(n, bool)
-        _step_all(self.records, actions, skip, *self._tables, *results)
+        results = rewards, terminated, truncated = np.empty(n), np.empty(n, bool), np.empty(n, bool)
+        if self.problem is None:
+            _step_all(self.records, actions, skip, *self._tables, *results)
+            return results
+        for i, action in enumerate(actions.tolist()):
+            result = (0.0, False, False) if skip[i] else self._follow(self.problem, i, action)
+            rewards[i], terminated[i], truncated[i] = result
         return results
 
     def step_one(self, action: int) -> tuple[float, bool, bool]:
-        return _step_first(self.records, action, *self._tables)
+        if self.problem is None:
+            return _step_first(self.records, action, *self._tables)
+        return self._follow(self.problem, 0, action)
+
+    def _follow(
+        self, problem: PlanningMethods, index: int, action: int
+    ) -> tuple[float, bool, bool]:
+        reward, terminated = step_by_methods(problem, self.maze, self.records[index], action)
+        return reward, terminated, self.fields["steps"][index] >= self.max_steps
 
     def observe(self) -> dict[str, Array]:
         return self.sensing.observe(self.records, self._positions)

@@ -29,6 +29,7 @@ from gym_kuimaze.states import Action, State
 class MazeModel:
     """The maze's exact model, which the single and the vector env both offer.
 
+    If a subclass overrides a planning method, `step` follows it too, at the speed of plain Python.
     With `redraw` there is no single maze, so all but `current_maze` and `state_numbers` raise
     `NoExactAnswer`.
     """
@@ -45,6 +46,16 @@ class MazeModel:
     def sensing(self) -> Sensing:
         """The sensors on this maze's map, with the probabilities of their readings."""
         return self._in_one_maze().sensing
+
+    @property
+    def has_own_rules(self) -> bool:
+        """Whether a planning method of the env, or of its maze, is overridden."""
+        owners = [self, self.batch.maze] if isinstance(self.batch, Walkers) else [self]
+        return any(overridden(owner, PLANNING_METHODS) for owner in owners)
+
+    def _read_rules(self) -> None:
+        if self.has_own_rules:
+            self._in_one_maze().problem = self
 
     def _in_one_maze(self) -> Walkers:
         if not isinstance(self.batch, Walkers):
@@ -113,16 +124,17 @@ class MazeModel:
         Raises:
             InputError: the maze has no start.
             LimitError: the observations are too many to list.
-            NoExactAnswer: a sensor is your own, or a subclass has rules of its own.
+            NoExactAnswer: a sensor is your own, or a subclass has states or a `step` of its own.
         """
         require_described(self, "prior_model")
-        if changed := overridden(self, (*PLANNING_METHODS, "to_mdp")):
-            raise NoExactAnswer(f"{changed[0]} is overridden; define prior_model too")
+        mdp = self.to_mdp()
+        if overridden(self, ["to_mdp"]) or (
+            self.has_own_rules and self.get_states() != self.maze.states
+        ):
+            raise NoExactAnswer("get_states or to_mdp is overridden; define prior_model too")
         prior, (percepts, probabilities) = self.maze.prior(), self.sensing.percepts()
         steps, names = self.batch.max_steps, self.batch.action_names
-        return TabularPOMDP(
-            self.maze.to_mdp(), prior, percepts, probabilities, steps, self.sensing.space, names
-        )
+        return TabularPOMDP(mdp, prior, percepts, probabilities, steps, self.sensing.space, names)
 
     def likelihood(
         self, observation: Mapping[str, ArrayLike], states: Array | None = None

@@ -1,7 +1,9 @@
 """The vacuum worlds. Importing this package registers their ids, such as `Vacuum2D-v0`."""
 
+from gridcore import register_world
 from gridcore.registration import register
 from gym_vacuum.actuators import Actuators
+from gym_vacuum.battery import Battery
 from gym_vacuum.env import Vacuum2DEnv, Vacuum2DVectorEnv, VacuumTrivialEnv, VacuumTrivialVectorEnv
 from gym_vacuum.generator import OneOf
 from gym_vacuum.performance import MEASURES, Performance
@@ -22,6 +24,7 @@ for _name, _threshold in {"VacuumTrivial": 12.0, "Vacuum2D": 265.0}.items():
     )
 for _id, _arguments in ROOMS.items():
     register(_id, "gym_vacuum:Vacuum2DEnv", "gym_vacuum:Vacuum2DVectorEnv", arguments=_arguments)
+register_world("VacuumBattery-v0", Battery)
 
 __all__ = [
     "MEASURES",

@@ -9,6 +9,7 @@ import numpy as np
 
 from gridcore import TabularMDP, checks
 from gridcore.errors import InputError
+from gridcore.model_env import ModelMethods
 from gridcore.models.forms.methods import PlanningMethods
 from gridcore.models.overrides import overridden, unwrapped
 
@@ -94,7 +95,8 @@ def as_mdp(problem: object, gamma: float | None = None) -> MDP:
         mdp = problem
     else:
         model, core = TabularMDP.of(problem), unwrapped(problem)
-        if isinstance(core, PlanningMethods) and not overridden(core, ["to_mdp"]):
+        is_tabular = isinstance(core, ModelMethods) or overridden(core, ["to_mdp"])
+        if isinstance(core, PlanningMethods) and not is_tabular:
             mdp = _from_methods(core)
         else:
             mdp = _from_arrays(model, core)

@@ -52,7 +52,9 @@ class _Entries:
         except OSError:
             return None
         checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        return pickle.loads(code) if checksum == self._checksum(key, code) else None
+        with contextlib.suppress(AttributeError, ImportError):  # an argument's class has moved
+            return pickle.loads(code) if checksum == self._checksum(key, code) else None
+        return None
 
     def save(self, key: object, data: object) -> None:
         code, draft = serialize.dumps(data), self._folder / f"{uuid.uuid4().hex}.tmp"

@@ -23,6 +23,7 @@ from rich.progress import (
 )
 from rich.table import Table
 
+from gridcore.models import listing
 from peas.common.files import strict_json
 from peas.common.progress import T
 
@@ -94,10 +95,12 @@ class Meter:
 
     def track(self, items: Collection[T], title: str) -> Iterator[T]:
         task = self._progress.add_task(title, total=len(items))
-        for done, item in enumerate(items, start=1):
-            yield item
-            self._update(task, done, len(items), title)
-        self._progress.remove_task(task)
+        try:
+            for done, item in enumerate(items, start=1):
+                yield item
+                self._update(task, done, len(items), title)
+        finally:
+            self._progress.remove_task(task)
 
     def bar(self, title: str, total: float | None = None) -> Callable[[float, str], None]:
         """A function to tell how much is done, with a few words."""
@@ -119,5 +122,10 @@ def working() -> Iterator[Meter]:
     title = TextColumn("{task.description}", markup=False)
     columns = title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with redirect_stdout(sys.stderr), progress:
-        yield Meter(progress)
+    meter = Meter(progress)
+    token = listing.track.set(meter.track)
+    try:
+        with redirect_stdout(sys.stderr), progress:
+            yield meter
+    finally:
+        listing.track.reset(token)

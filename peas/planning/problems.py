@@ -1,6 +1,5 @@
 """What `solve` and `bench` can be asked to work on."""
 
-import dataclasses
 import functools
 import os
 import re
@@ -9,15 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 
 from agents.textbook.search_problem import Problem as SearchProblem
 from agents.textbook.search_problem import as_search_problem
-from gridcore import LAYOUTS, TabularMDP, TabularPOMDP, checks, load_model
+from gridcore import LAYOUTS, ModelEnv, Rules, TabularMDP, TabularPOMDP
 from gridcore.errors import InputError
-from gridcore.families import FAMILIES
 from gridcore.maps.files import naming
-from gridcore.models.files import MODEL_SUFFIXES
 from gridcore.other_formats import refuse_other_formats
 from gridcore.wrappers import Env
 from peas.common import plugins
@@ -25,8 +21,7 @@ from peas.common.failures import blaming
 from peas.worlds import MAP_WORLD, Task, World, floor_plan_of, require_known_rules, task_of
 from peas.worlds.floor_plan import FloorPlan, MazeMap
 from peas.worlds.maze import map_of
-
-DEFAULT_FAMILY_SIZE = 1000
+from peas.worlds.models import is_model_file, model_named, names_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +99,8 @@ def problem_of(
     kind, _, size = name.partition(":")
     with naming(name):
         refuse_other_formats(Path(name))
-    if Path(name).suffix.lower() in MODEL_SUFFIXES:
-        checks.known("argument of a model file", arguments, ["start", "horizon"])
-        model = load_model(folder / os.path.expanduser(name))
-        if isinstance(model, TabularPOMDP):
-            return _of_object(name, _adjusted(model, arguments))
-        checks.known("argument of an MDP's file", arguments, ["start"])
-        return _of_object(name, _starting_at(model, arguments.get("start")))
-    if kind in FAMILIES and not plugins.names_code(name) and not os.path.isfile(folder / name):
-        return _of_object(name, _of_family(kind, size, arguments, seed))
+    if is_model_file(name) or (names_model(name) and not os.path.isfile(folder / name)):
+        return _of_object(name, model_named(name, arguments, folder, seed))
     if kind in LAYOUTS and not plugins.names_code(name):
         if size or (side and "size" not in arguments):
             arguments["size"] = _sides(size or str(side))
@@ -123,6 +111,8 @@ def problem_of(
         world = World.of(MAP_WORLD, arguments, kind)
     elif plugins.names_code(name) and name.rpartition(":")[2] not in gym.registry:
         made = plugins.load(name, folder)
+        if isinstance(made, type) and issubclass(made, Rules):
+            made = functools.partial(ModelEnv, made)
         with blaming(f"calling {name}"):
             is_maker = callable(made) and not isinstance(made, TabularMDP)
             made = made(**arguments) if is_maker else made  # type: ignore[assignment]
@@ -137,6 +127,7 @@ def problem_of(
 def _of_object(name: str, source: object) -> PlanningProblem:
     if isinstance(source, PlanningProblem):
         return source
+    source = ModelEnv(source) if isinstance(source, Rules) else source
     if isinstance(source, gym.Env) and isinstance(source.action_space, gym.spaces.Discrete):
         return PlanningProblem.of_task(source.spec.id if source.spec else name, task_of(source))
     if isinstance(source, TabularPOMDP):
@@ -147,39 +138,6 @@ def _of_object(name: str, source: object) -> PlanningProblem:
 
 def _refuse_pomdp(name: str) -> TabularMDP:
     raise InputError(f"{name} is a POMDP, and these planners need an MDP; `peas solve` takes it")
-
-
-def _adjusted(pomdp: TabularPOMDP, arguments: Mapping[str, object]) -> TabularPOMDP:
-    """With the `start` and the `horizon` that the arguments give, if they do."""
-    if "horizon" in arguments:
-        pomdp = dataclasses.replace(pomdp, horizon=checks.integer("horizon", arguments["horizon"]))
-    if arguments.get("start") is None:
-        return pomdp
-    mdp = _starting_at(pomdp.mdp, arguments["start"])
-    return dataclasses.replace(pomdp, mdp=mdp, prior=np.arange(mdp.n_states) == mdp.start)
-
-
-def _of_family(kind: str, size: str, arguments: Mapping[str, object], seed: int) -> TabularMDP:
-    family = FAMILIES[kind]
-    checks.known("argument", arguments, [*checks.argument_names(family), "start"])
-    if size and not re.fullmatch(r"\d{1,18}", size):
-        raise InputError(f"a family's size is a number of states, as in {kind}:5000, not {size!r}")
-    if size and "size" in arguments:
-        raise InputError(f"the size of {kind} is given twice")
-    settings = {"size": int(size or DEFAULT_FAMILY_SIZE), "seed": seed, **arguments}
-    start = settings.pop("start", None)
-    return _starting_at(family(**settings), start)
-
-
-def _starting_at(mdp: TabularMDP, start: object) -> TabularMDP:
-    """`start` is a state's name or number. None keeps the model's own."""
-    if start is None:
-        return mdp
-    if isinstance(start, str) and mdp.state_names is not None:
-        if start not in mdp.state_names:
-            raise InputError(f"the model has no state called {start!r}")
-        start = mdp.state_names.index(start)
-    return dataclasses.replace(mdp, start=checks.integer("start", start), start_distribution=None)
 
 
 def _sides(size: str) -> list[int]:

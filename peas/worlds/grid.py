@@ -34,13 +34,16 @@ class GridTask(Task):
         return [self.core.max_steps]
 
     def make_vec(self, num_envs: int) -> gym.vector.VectorEnv:
-        spec = self.core.spec
-        is_bare = twins.is_twin(self.wrapping) or not self.wrapping.active
-        if spec is None or type(self.core) is not self.env_class or not is_bare:
+        if (spec := self.core.spec) is None or not self._is_compiled():
             return super().make_vec(num_envs)
         arguments = spec.kwargs | {"render_mode": None, "max_episode_steps": self.step_limit}
         envs = gym.make_vec(self.env_id, num_envs, **arguments)  # type: ignore[arg-type]
         return twins.flattened_alike(cast(GridVectorEnv, envs), self.wrapping)
+
+    def _is_compiled(self) -> bool:
+        """Whether our vector env plays the same world as this env does."""
+        is_bare = twins.is_twin(self.wrapping) or not self.wrapping.active
+        return is_bare and type(self.core) is self.env_class
 
     def _tuning(self, *worlds: str) -> Tuning:
         """As `tuning_of`, with the settings of the RL benchmark if the env is one of its tasks."""

@@ -10,7 +10,8 @@ from gridcore.registration import entry_point_of
 from gridcore.wrappers import Env, Wrapping
 from peas.worlds.arguments import Json
 from peas.worlds.grid import GridTask
-from peas.worlds.maze import DrawnMazeTask, MazeTask, is_drawn_anew
+from peas.worlds.maze import MazeTask, task_for_maze
+from peas.worlds.model_env import ModelEnvTask
 from peas.worlds.task import Origin, Task
 from peas.worlds.toy_text import ToyTextTask
 from peas.worlds.vacuum import RoomTask, TwoCellTask
@@ -19,7 +20,7 @@ BUILT_IN: dict[str, type[GridTask]] = {
     task.env_id: task for task in (TwoCellTask, RoomTask, MazeTask)
 }
 MAP_WORLD = MazeTask.env_id  # the world that a map stands for, where no env is named
-_TASKS: list[type[Task]] = [*BUILT_IN.values()]  # the first whose `env_class` fits is used
+_TASKS: list[type[Task]] = [*BUILT_IN.values(), ModelEnvTask]  # the first that fits is used
 
 Kind = TypeVar("Kind", bound=type[Task])
 
@@ -58,11 +59,14 @@ def task_of(env: Env | Task, origin: Origin | None = None) -> Task:
     if isinstance(env, Task):
         return env
     if not isinstance(env, gym.Env):
-        raise InputError(f"expected one Gymnasium env or its id, not {env!r:.80}")
+        raise InputError(
+            f"expected one Gymnasium env or its id, not {env!r:.80}; gridcore.ModelEnv makes the "
+            "env of rules or of a model"
+        )
     inner = Wrapping(env).inner
     kind = next((task for task in _TASKS if isinstance(inner, task.env_class)), Task)
     if kind is Task and isinstance(inner.observation_space, gym.spaces.Discrete):
         kind = ToyTextTask if hasattr(inner, "P") else Task
-    elif kind is MazeTask and is_drawn_anew(inner):
-        kind = DrawnMazeTask
+    elif kind is MazeTask:
+        kind = task_for_maze(inner)  # type: ignore[arg-type]
     return kind._made(env, origin)

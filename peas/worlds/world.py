@@ -11,7 +11,7 @@ from pathlib import Path
 
 import gymnasium as gym
 
-from gridcore import checks
+from gridcore import ModelEnv, Rules, TabularMDP, TabularPOMDP, checks
 from gridcore.errors import InputError, PeasError
 from gridcore.maps.files import naming
 from gridcore.other_formats import refuse_other_formats
@@ -20,12 +20,14 @@ from peas.common import plugins
 from peas.common.failures import blaming, users_frame
 from peas.worlds.api_check import require_gymnasium_api
 from peas.worlds.arguments import OBJECT, Json, plain, texts_in, with_code, with_maps_read
+from peas.worlds.models import model_named, names_model
 from peas.worlds.registry import BUILT_IN, task_for_id, task_of
 from peas.worlds.showing import LastStep
 from peas.worlds.task import Origin, Task
 from peas.worlds.twins import name_and_wrappers
 
 _TIME_LIMIT = "max_episode_steps"  # Gymnasium's own argument, which every env takes
+_MODELS = Rules, TabularMDP, TabularPOMDP
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class World:
     """An env's name and its arguments. A map is held as text, so no file is needed again.
 
     `env` is a Gymnasium id; or `file.py:Id-v0` or `module:Id-v0`, which imports what registers
-    the id; or `file.py:name` or `module:name` for a class or function that makes the env.
+    the id; or `file.py:name` or `module:name` for a class or function that makes the env, its
+    rules or its model; or a model's file or family.
     Creating a `World` imports nothing. Only `make`, `make_vec` and `task` do.
     """
 
@@ -65,7 +68,7 @@ class World:
                 raise InputError("arguments go with an env's id, not with an env that is made")
             return env if isinstance(env, World) else cls._of_object(env)
         given, name = dict(arguments or {}), ""
-        if ":" not in env:
+        if ":" not in env and not names_model(env):
             _require_registered(env)
         task = task_for_id(env)
         if make_batch := getattr(task.env_class, "make_batch", None):
@@ -104,7 +107,7 @@ class World:
     def code(self) -> list[str]:
         """Each `file.py:name` or `module:name` that making this world loads."""
         texts = filter(plugins.names_code, texts_in(self.arguments))
-        return [self.env] * (":" in self.env) + list(texts)
+        return [self.env, *texts] if ":" in self.env and not names_model(self.env) else list(texts)
 
     @property
     def portable(self) -> bool:
@@ -162,11 +165,13 @@ class World:
         return self.task().make_vec(num_envs)
 
     def _maker(self) -> Callable[..., Env]:
+        if names_model(self.env):
+            return _env_maker(functools.partial(_model, self.env, self.folder))
         source, _, name = self.env.rpartition(":")
         if source:
             module = plugins.load_module(source, self.folder)
             if plugins.names_code(self.env) and (hasattr(module, name) or name not in gym.registry):
-                return _with_time_limit(plugins.load(self.env, self.folder))
+                return _env_maker(plugins.load(self.env, self.folder))
         _require_registered(name)
         return lambda **arguments: gym.make(name, **arguments)
 
@@ -182,15 +187,24 @@ class World:
         return " ".join(filter(None, [self.env, self.map_name, self.settings, inside]))
 
 
-def _with_time_limit(maker: Callable[..., object]) -> Callable[..., Env]:
-    """Let the user's class or function take `max_episode_steps` and `render_mode`."""
+def _model(name: str, folder: Path, max_steps: int | None = None, **arguments: object) -> ModelEnv:
+    return ModelEnv(model_named(name, arguments, folder), max_steps)
+
+
+def _env_maker(maker: Callable[..., object]) -> Callable[..., Env]:
+    """Let the user's class, function or model take `max_episode_steps` and `render_mode`."""
+    if isinstance(maker, _MODELS) or (isinstance(maker, type) and issubclass(maker, Rules)):
+        maker = functools.partial(ModelEnv, maker)
 
     def make(max_episode_steps: int | None = None, **arguments: object) -> Env:
-        if "render_mode" not in inspect.signature(maker).parameters:
-            arguments.pop("render_mode", None)
+        takes_mode = "render_mode" in inspect.signature(maker).parameters
+        mode = None if takes_mode else arguments.pop("render_mode", None)
         env = maker(**arguments)
+        env = ModelEnv(env) if isinstance(env, _MODELS) else env
         if not isinstance(env, gym.Env):
-            raise InputError(f"it made {env!r:.80}, which is not a Gymnasium env")
+            raise InputError(f"it made {env!r:.80}, which is not a Gymnasium env, rules or a model")
+        if isinstance(mode, str) and isinstance(env, ModelEnv):
+            env.render_mode = mode
         own = min(Wrapping(env).time_limits, default=math.inf)
         if max_episode_steps is not None and max_episode_steps > own:
             raise InputError(f"the env has a TimeLimit of {own} steps, which cannot be lengthened")
@@ -207,7 +221,7 @@ def _require_registered(env_id: str) -> None:
         hint = f"did you mean {nearest[0]!r}? Otherwise give" if nearest else "give"
         raise InputError(
             f"unknown env {env_id!r}; {hint} one of {', '.join(BUILT_IN)}, another Gymnasium id, "
-            "or file.py:name for your own"
+            "a model's file or family, or file.py:name for your own"
         )
 
 

@@ -5,9 +5,7 @@ from collections.abc import Iterable, Sequence
 from agents import Agent, Unsuitable
 from agents.exploring import ExploringAgent
 from gridcore.models.pomdp import Percept
-from gridcore.wrappers import Env
 from gym_kuimaze import KuiMazeEnv
-from gym_kuimaze.drawn import DrawnWalkers
 from gym_kuimaze.sensors import ViewSensor
 from peas.common.progress import Track
 from peas.worlds.grid import GridTask
@@ -55,10 +53,6 @@ class DrawnMazeTask(GridTask):
         danger_cost = max(paid.goal - paid.danger, 0) / step_cost
         agent = ExploringAgent(walkers.turn_probabilities.tolist(), danger_cost)
         return through_wrappers(agent, self.wrapping, _too_many_observations)
-
-
-def is_drawn_anew(core: Env) -> bool:
-    return isinstance(core, KuiMazeEnv) and isinstance(core.batch, DrawnWalkers)
 
 
 def _too_many_observations() -> Iterable[Percept]:

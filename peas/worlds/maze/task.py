@@ -9,7 +9,7 @@ import numpy as np
 from agents import Agent, Unsuitable
 from agents.filtering import Filter
 from agents.qmdp import QMDPAgent
-from gridcore import TabularPOMDP
+from gridcore import TabularMDP, TabularPOMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.maps.cells import Position
 from gridcore.models.pomdp import Percept
@@ -102,9 +102,13 @@ class MazeTask(GridTask, ModelTask):
 
     def _filter(self) -> Filter:
         try:
-            return Filter(self.maze.to_mdp(), self.core.sensing.likelihood, self.maze.prior())
+            return Filter(self._cell_model(), self.core.sensing.likelihood, self.maze.prior())
         except (NoExactAnswer, InputError) as error:
             raise Unsuitable(str(error)) from error
+
+    def _cell_model(self) -> TabularMDP:
+        """The model with a state for each free cell, as the sensors' likelihoods have."""
+        return self.core.prior_model().mdp if self.core.has_own_rules else self.maze.to_mdp()
 
     def _belief(self) -> Agent:
         return self._through_wrappers(QMDPAgent(self._filter(), self.step_limit))
