@@ -163,7 +163,7 @@ class Walkers(BaseWalkers):
         return reward, terminated, self.fields["steps"][index] >= self.max_steps
 
     def observe(self) -> dict[str, Array]:
-        return self.sensing.observe(self.records, self._positions)
+        return self.sensing.observe(self.records)
 
 
 class PositionWalkers(Walkers):

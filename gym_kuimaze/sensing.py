@@ -15,8 +15,7 @@ from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
 from gridcore.models.pomdp import Percept
 from gridcore.sensors import Shape
-from gym_kuimaze.readers import Reader
-from gym_kuimaze.sensors import SENSORS, BuiltInSensor, Place, Sensor
+from gym_kuimaze.sensors import SENSORS, BuiltInSensor, Place, Sensor, Sites
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -32,25 +31,26 @@ class SensorSet:
         self.sensors = sensors
         self.space = spaces.Dict({sensor.name: sensor.space(shape) for sensor in sensors})
         self.users_sensors = [s for s in sensors if type(s) not in SENSORS.values()]
-        self._built_in = [
-            s for s in sensors if isinstance(s, BuiltInSensor) and type(s) in SENSORS.values()
-        ]
+
+    @cached_property
+    def _built_in(self) -> list[BuiltInSensor]:
+        return _built_in_of(self.sensors)
 
     def observe_each(self, walkers: Array, maps: Array, positions: Array) -> dict[str, Array]:
         """The readings of walkers that each have a map and a (row, column), in fresh arrays."""
-        readings = {s.name: s.read_each(walkers, maps, positions) for s in self._built_in}
-        if self.users_sensors:
-            readings |= self._users_readings(walkers, map(GridMap, maps), positions)
-        return readings
+        sites, states = Sites(maps, positions), np.arange(len(walkers))
+        return self._read(walkers, sites, states, map(GridMap, maps))
 
-    def _users_readings(
-        self, walkers: Array, grids: Iterable[GridMap], positions: Array
+    def _read(
+        self, walkers: Array, sites: Sites, states: Array, grids: Iterable[GridMap]
     ) -> dict[str, Array]:
-        places = list(map(Place, walkers, map(tuple, positions.tolist()), grids))
-        return {
-            sensor.name: np.array(list(map(sensor.read, places)), self.space[sensor.name].dtype)
-            for sensor in self.users_sensors
-        }
+        readings = {s.name: s.read_each(walkers, sites, states) for s in self._built_in}
+        if self.users_sensors:
+            places = list(map(Place, walkers, map(tuple, sites.positions[states].tolist()), grids))
+            for sensor in self.users_sensors:
+                dtype = self.space[sensor.name].dtype
+                readings[sensor.name] = np.array(list(map(sensor.read, places)), dtype)
+        return readings
 
 
 class Sensing(SensorSet):
@@ -61,17 +61,16 @@ class Sensing(SensorSet):
         self._grid = grid
 
     @cached_property
-    def readers(self) -> dict[str, Reader]:
-        """The built-in sensors, by name."""
-        return {sensor.name: sensor.reader(self._grid) for sensor in self._built_in}
+    def _sites(self) -> Sites:
+        return Sites(self._grid.cells[None], np.ascontiguousarray(np.argwhere(~self._grid.walls)))
 
-    def observe(self, walkers: Array, positions: Array) -> dict[str, Array]:
-        """Each walker's readings, in fresh arrays. `positions` holds each state's cell."""
-        readings = {name: reader.read(walkers) for name, reader in self.readers.items()}
-        if self.users_sensors:
-            cells = positions[walkers["state"]]
-            readings |= self._users_readings(walkers, repeat(self._grid), cells)
-        return readings
+    @cached_property
+    def _built_in(self) -> list[BuiltInSensor]:
+        return [sensor.on(self._sites) for sensor in _built_in_of(self.sensors)]
+
+    def observe(self, walkers: Array) -> dict[str, Array]:
+        """Each walker's readings, in fresh arrays."""
+        return self._read(walkers, self._sites, walkers["state"], repeat(self._grid))
 
     def likelihood(self, observation: Mapping[str, ArrayLike], states: Array) -> Array:
         """The probability of the built-in sensors' readings in each of `states`.
@@ -79,11 +78,11 @@ class Sensing(SensorSet):
         Raises `InputError` if a reading is missing or has the wrong shape.
         """
         product = np.ones(len(states))
-        for name, reader in self.readers.items():
-            shape = self.space[name].shape
+        for sensor in self._built_in:
+            name, shape = sensor.name, self.space[sensor.name].shape
             if name not in observation or np.shape(observation[name]) != shape:
                 raise InputError(f"the observation needs a reading {name!r} of the shape {shape}")
-            product *= reader.likelihood(observation[name], states)
+            product *= sensor.likelihood(observation[name], self._sites, states)
         return product
 
     def percepts(self) -> tuple[list[Percept], "csr_array"]:
@@ -96,10 +95,10 @@ class Sensing(SensorSet):
         if self.users_sensors:
             name = self.users_sensors[0].name
             raise NoExactAnswer(f"the probabilities of the readings of {name!r} are not known")
-        n_states = int((~self._grid.walls).sum())
-        if n_states * math.prod(r.n_outcomes for r in self.readers.values()) > MAX_PAIRS:
+        n_states = len(self._sites.positions)
+        if n_states * math.prod(sensor.n_outcomes() for sensor in self._built_in) > MAX_PAIRS:
             raise LimitError(f"states × readings in each is over the limit of {MAX_PAIRS:,}")
-        tables = [reader.table() for reader in self.readers.values()]
+        tables = [sensor.table(self._sites) for sensor in self._built_in]
         # An observation's code has a digit for each sensor: the number of its reading.
         codes, probabilities = np.zeros((n_states, 1), np.int64), np.ones((n_states, 1))
         for table in tables:
@@ -113,9 +112,13 @@ class Sensing(SensorSet):
         digits = np.unravel_index(distinct, [len(table.readings) for table in tables])
         readings = [table.readings[digit] for table, digit in zip(tables, digits, strict=True)]
         percepts = [
-            dict(zip(self.readers, values, strict=True))
+            {sensor.name: value for sensor, value in zip(self._built_in, values, strict=True)}
             for values in zip(*(r.tolist() if r.ndim == 1 else r for r in readings), strict=True)
         ]
         return percepts, sparse.csr_array(
             (probabilities[possible], (possible.nonzero()[0], columns))
         )
+
+
+def _built_in_of(sensors: list[Sensor]) -> list[BuiltInSensor]:
+    return [s for s in sensors if isinstance(s, BuiltInSensor) and type(s) in SENSORS.values()]
