@@ -13,7 +13,7 @@ nav:
       - Researchers: researcher.md
       - Textbook exercises: exercises.md
       - glossary.md
-  - Worlds: [vacuum.md, maze.md, maps.md, tasks.md]
+  - Worlds: [vacuum.md, maze.md, maps.md, rules.md, tasks.md]
   - Agents: [optima.md, belief.md, extending.md]
   - Planning: [planning.md, models.md, pomdps.md]
   - Learning: [training.md, learners.md, suite.md, suite-tasks.md, sweeps.md, tools.md]

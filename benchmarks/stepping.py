@@ -21,6 +21,7 @@ import gym_vacuum  # noqa: F401
 N = 4096
 ROUNDS = 7
 DRAWN = f"KuiMaze-v0, 9×9 rooms drawn at each reset, × {N}"
+FROM_RULES = ("VacuumBattery-v0", "MazeKeys-v0", "TMaze-v0")
 RNG = np.random.default_rng(0)
 
 PAIRS = [
@@ -30,6 +31,8 @@ PAIRS = [
     ("KuiMaze-v0 × 4096", "EnvPool FrozenLake8x8-v1 × 4096"),
     ("Vacuum2D-v0 × 4096", "CartPole-v1 × 4096"),
     ("Vacuum2D-v0 × 4096", "Jumanji Cleaner × 4096"),
+    *((name, "FrozenLake8x8-v1") for name in FROM_RULES),
+    *((f"{name} × 4096", "CartPole-v1 × 4096") for name in FROM_RULES),
 ]
 
 
@@ -124,8 +127,9 @@ def seconds_to_first_step(env_id):
 
 
 def main():
-    contenders = {name: single(name) for name in ("FrozenLake8x8-v1", "KuiMaze-v0", "Vacuum2D-v0")}
-    for name in ("CartPole-v1", "KuiMaze-v0", "Vacuum2D-v0", "VacuumTrivial-v0"):
+    ours = ("KuiMaze-v0", "Vacuum2D-v0", *FROM_RULES)
+    contenders = {name: single(name) for name in ("FrozenLake8x8-v1", *ours)}
+    for name in ("CartPole-v1", "VacuumTrivial-v0", *ours):
         contenders[f"{name} × {N}"] = vector(name)
     drawn = {"map": "rooms", "size": (9, 9), "redraw": True}
     contenders[DRAWN] = vector("KuiMaze-v0", **drawn)

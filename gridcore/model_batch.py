@@ -43,7 +43,7 @@ class ModelBatch(Batch):
         self._starts, self._sensing = _row_of(tables.prior), _for_sampling(tables.sensing)
         self._outcomes = _, outcomes = _for_sampling(tables.outcomes)
         outcomes["reward"] = tables.rewards
-        outcomes["ends"] = np.append(~tables.available.any(axis=1), True)[outcomes["value"]]
+        outcomes["ends"] = tables.ends[outcomes["value"]]
 
     def begin(self, which: Array, **options: object) -> None:
         starts = self._starts
@@ -166,7 +166,7 @@ def _step(
             row += 1
     outcome = outcomes[_draw(copy, offsets, outcomes, row)]
     if outcome.value < world.n_states:
-        copy.state = sensed = np.int64(outcome.value)
+        copy.state = sensed = int(outcome.value)
         if world.first_percept != _SENSED:
             sensed = sensed * world.n_actions + action
         copy.percept = percepts[_draw(copy, percept_offsets, percepts, sensed)].value

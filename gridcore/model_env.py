@@ -14,7 +14,7 @@ from gridcore.models.listing import tables_of
 from gridcore.models.mdp import TabularMDP
 from gridcore.models.overrides import require_described
 from gridcore.models.pomdp import TabularPOMDP
-from gridcore.models.rules import Rules
+from gridcore.models.rules import Rules, State
 from gridcore.models.tables import Tables
 from gridcore.registration import register
 from gridcore.vector import GridVectorEnv
@@ -46,7 +46,7 @@ def make_copies(
         tables, own_limit = Tables.of_pomdp(model), model.horizon or _horizon_of(model.discount)
     else:
         tables = model if isinstance(model, Tables) else Tables.of_mdp(TabularMDP.of(model))
-        own_limit = _horizon_of(tables.given and tables.given.discount)
+        own_limit = _horizon_of(tables.given.discount if tables.given else None)
     return ModelBatch(tables, n, own_limit if max_steps is None else max_steps, time_limit)
 
 
@@ -196,7 +196,7 @@ class ModelVectorEnv(ModelMethods, GridVectorEnv):
         return self._masks()
 
 
-def register_world(env_id: str, rules_class: type[Rules[Hashable]]) -> None:
+def register_world(env_id: str, rules_class: type[Rules[State]]) -> None:
     """Give a world's rules an id for `gym.make` and `gym.make_vec`, and a `Flat/` twin.
 
     Args:

@@ -1,4 +1,4 @@
-"""`MazeKeys-v0`: rooms with locked doors, and a reward only at the very end."""
+"""`MazeKeys-v0`, a world from rules."""
 
 from gridcore import Rules
 
@@ -8,8 +8,9 @@ MOVES = {"Up": (-1, 0), "Right": (0, 1), "Down": (1, 0), "Left": (0, -1)}
 
 
 class Keys(Rules[State]):
-    """Rooms of `size` × `size` cells lie in a row. Each but the last has the key to its door.
+    """Rooms with keys and locked doors, and a reward only at the very end.
 
+    Rooms of `size` × `size` cells lie in a row. Each but the last has the key to its door.
     Keys and doors are in opposite corners. One move in ten fails, and only the goal pays, 1.
     """
 

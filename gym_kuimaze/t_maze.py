@@ -1,4 +1,4 @@
-"""`TMaze-v0`: a cue must be recalled after a long corridor. It follows Bakker (2001)."""
+"""`TMaze-v0`, a world from rules. The task is from Bakker (2001)."""
 
 from gridcore import Rules
 
@@ -7,8 +7,9 @@ START, CORRIDOR, JUNCTION = range(3)
 
 
 class TMaze(Rules[State]):
-    """A sign at the start says whether to turn up or down, `size` steps later.
+    """A cue that must be recalled after a long corridor.
 
+    A sign at the start says whether to turn up or down, `size` steps later.
     The right turn pays 1, and the wrong one costs 1. Every other step costs 0.01.
     """
 

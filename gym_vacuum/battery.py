@@ -1,4 +1,4 @@
-"""`VacuumBattery-v0`: a robot that must go back to its dock before its battery is flat."""
+"""`VacuumBattery-v0`, a world from rules."""
 
 from gridcore import Rules
 
@@ -9,8 +9,9 @@ DOCK = (0, 0)
 
 
 class Battery(Rules[State]):
-    """Cleaning a cell pays 10. Each step costs 0.1, and away from the dock a unit of charge.
+    """A robot that must go back to its dock before its battery is flat.
 
+    Cleaning a cell pays 10. Each step costs 0.1, and away from the dock a unit of charge.
     The episode ends with the robot docked in a clean room, or with a flat battery, which costs 20.
     The room has `size` × `size` cells, and one charge is just enough for its far corner.
     """

@@ -41,8 +41,9 @@ def test_programs_and_commands_run(page, peas):
             program += code
     for line in "".join(blocks(page, "sh")).splitlines():
         peas("", *shlex.split(line, comments=True)[1:])
-    Path("page_program.py").write_text(program, encoding="utf-8")
-    subprocess.run([sys.executable, "page_program.py"], check=True)
+    if program:
+        Path("page_program.py").write_text(program, encoding="utf-8")
+        subprocess.run([sys.executable, "page_program.py"], check=True)
 
 
 @every_page

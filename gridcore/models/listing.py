@@ -120,9 +120,9 @@ def _explore(
                         states.append(after)
                     successors.append(number)
                 offsets.append(len(successors))
-    after = np.asarray(successors)
-    after[after == _END] = len(states)
-    return Distributions(np.asarray(offsets), after, np.asarray(probabilities)), np.asarray(rewards)
+    items = np.asarray(successors)
+    items[items == _END] = len(states)
+    return Distributions(np.asarray(offsets), items, np.asarray(probabilities)), np.asarray(rewards)
 
 
 def _listed(outcomes: object) -> list[tuple[float, Hashable, float]]:
@@ -130,7 +130,7 @@ def _listed(outcomes: object) -> list[tuple[float, Hashable, float]]:
         return outcomes
     if not np.iterable(outcomes):
         raise InputError(f"it gave {_brief.repr(outcomes)}; return a list, or [] to forbid it")
-    return list(outcomes)  # type: ignore[call-overload]
+    return list(outcomes)
 
 
 def _bad_outcome(outcome: object) -> InputError:
@@ -217,7 +217,7 @@ def _sense(
 def _shapes_of(readings: object) -> dict[str, tuple[int, ...]]:
     if not isinstance(readings, Mapping) or not readings:
         raise InputError(f"it gave {_brief.repr(readings)}, which is not a dict of readings")
-    shapes = {}
+    shapes: dict[str, tuple[int, ...]] = {}
     for name, reading in readings.items():
         values = reading if isinstance(reading, tuple) and reading else (reading,)
         for value in values:

@@ -40,7 +40,7 @@ class Rules(Generic[State]):
         """
         raise NotImplementedError("write def outcomes(self, state, action)")
 
-    def observe(self, state: State) -> Readings | Sequence[tuple[float, Readings]]:
+    def observe(self, state: State) -> Readings | list[tuple[float, Readings]]:
         """What the agent senses. Without this method, it reads the state's number as "state".
 
         Returns:

@@ -115,6 +115,11 @@ class Tables:
     def n_percepts(self) -> int:
         return len(next(iter(self.readings.values())))
 
+    @functools.cached_property
+    def ends(self) -> Array:
+        """For each successor, S included, whether to enter it ends the episode."""
+        return np.append(~self.available.any(axis=1), True)
+
     def observation(self, percept: int) -> Observation:
         """A percept's readings: a number for a `Discrete` sensor, and otherwise a new array."""
         return {
@@ -137,11 +142,10 @@ class Tables:
     def mdp(self) -> TabularMDP:
         """The world for an agent that sees the state, without a step limit."""
         if self.given is not None:
-            starts = {"start": None, "start_distribution": self.prior}
-            return dataclasses.replace(self.given, action_names=self.action_names, **starts)
+            return dataclasses.replace(self.given, start=None, start_distribution=self.prior)
         rows, (_, successors, probabilities) = self.outcomes.rows(), self.outcomes
         expected = np.bincount(rows, probabilities * self.rewards, self.available.size)
-        terminal = ~self.available.any(axis=1)
+        terminal = self.ends[:-1]
         allowed = self.available | terminal[:, None]
         rewards = np.where(allowed, expected.reshape(allowed.shape), -np.inf)
         lists = listed_outcomes(rows, successors, probabilities, rewards, terminal)

@@ -183,9 +183,9 @@ def describe_attainable(row: Row, digits: int) -> str:
             f"{_estimate(high, ends['high_ci95'], digits)}:\n"
             f"the agent {agent} earns the first, and the second is a proven bound."
         )
-    elif agent == "optimal":
+    elif agent in ("optimal", "point-based"):  # their scores are proven
         words += f" {_estimate(ends['high'], ends['high_ci95'], digits)}, "
-        words += "which the agent optimal earns."
+        words += f"which the agent {agent} earns."
     else:  # a sampled mean has reached the bound, which does not prove that its agent is the best
         words += (
             f" about {_estimate(ends['high'], ends['high_ci95'], digits)}:\n"

@@ -17,7 +17,7 @@ from gridcore.models.forms.toy_text import is_table
 from peas.common.files import Row
 from peas.common.progress import Track, untracked
 from peas.planning.planners import planner_name
-from peas.planning.problems import Problem, problem_of
+from peas.planning.problems import PlanningProblem, problem_of
 from peas.planning.timing import PlannerTrial, Timing, time_planner
 from peas.scoring.roster import labelled
 
@@ -78,16 +78,15 @@ def bench(
         reference = reference_of(problem, discount, tol)
         truth = reference.values if curves else None
         for label, method in track(planners.items(), name):
-            trial = PlannerTrial(
-                problem.mdp, method, discount, tol, time_limit, repeats, Path(), truth
-            )  # type: ignore[arg-type]
+            terms = discount, tol, time_limit, repeats, Path(), truth
+            trial = PlannerTrial(problem.mdp, method, *terms)  # type: ignore[arg-type]
             rows.append({"map": name, "method": label} | measure(problem, trial, reference))
     return rows
 
 
-def reference_of(problem: Problem, gamma: float, tol: float) -> Solution:
+def reference_of(problem: PlanningProblem, gamma: float, tol: float) -> Solution:
     """A solution that is proven to a tenth of `tol` or, failing that, as well as can be."""
-    if problem.maze is not None and not problem.maze.terminal.any():
+    if problem.map is not None and not problem.map.terminal.any():
         raise InputError(f"{problem.name} has no goal: give its .scen, or --set goals=ROW,COLUMN")
     reference = solve(problem.mdp, gamma, tol=tol / 10)
     if not math.isfinite(reference.error_bound):
@@ -95,7 +94,7 @@ def reference_of(problem: Problem, gamma: float, tol: float) -> Solution:
     return reference
 
 
-def measure(problem: Problem, trial: PlannerTrial, reference: Solution) -> Row:
+def measure(problem: PlanningProblem, trial: PlannerTrial, reference: Solution) -> Row:
     """Time one planner, and judge its answer. What was not measured is None."""
     timing = time_planner(trial)
     row: Row = {"status": timing.status, "seconds": min(timing.seconds, default=None)}
@@ -114,7 +113,11 @@ def measure(problem: Problem, trial: PlannerTrial, reference: Solution) -> Row:
 
 
 def _judged(
-    problem: Problem, gamma: float, answer: Answer, covered: Array | None, reference: Solution
+    problem: PlanningProblem,
+    gamma: float,
+    answer: Answer,
+    covered: Array | None,
+    reference: Solution,
 ) -> Row:
     mdp, truth = problem.mdp, reference.values
     policy = answer.policy

@@ -52,10 +52,6 @@ class PlanningProblem:
         fits = self.map is not None and self.map.table_shape == self.mdp.rewards.shape
         return self.map if fits else None
 
-    @property
-    def maze(self) -> MazeMap | None:
-        return self.map
-
     def search_problem(self) -> SearchProblem:
         """Raises `InputError` unless this is a maze, or a toy-text env with exact moves."""
         if isinstance(self.source, gym.Env):
@@ -72,9 +68,6 @@ class PlanningProblem:
             return cls(name, task.model, plan, task.env, task.fully_observed)
         mdp = task.model()
         return cls(name, lambda: mdp, None, task.env, task.fully_observed)
-
-
-Problem = PlanningProblem
 
 
 def problem_of(

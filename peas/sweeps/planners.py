@@ -11,7 +11,7 @@ from peas.common.files import Row
 from peas.common.serving import STALL_LIMIT
 from peas.planning.benchmark import measure
 from peas.planning.planners import planner_name
-from peas.planning.problems import Problem
+from peas.planning.problems import PlanningProblem
 from peas.planning.timing import PlannerTrial
 from peas.sweeps.models import problem_in
 from peas.sweeps.work import Files, Seeds, Work
@@ -26,7 +26,7 @@ class _Planning(Work):
     gamma: float | None  # None stands for the model's own discount
     tol: float
 
-    def _reference(self, problem: Problem) -> Solution:
+    def _reference(self, problem: PlanningProblem) -> Solution:
         return solve(problem.mdp, self.gamma, tol=self.tol / 10)
 
 
@@ -67,10 +67,12 @@ class TimePlanner(_Planning):
 
     def checked(self, world: World) -> Self:
         problem, _ = problem_in(world)
-        has_start = len(problem.mdp.start_states) > 0
-        if not has_start or (problem.maze is not None and not problem.maze.terminal.any()):
+        if problem.map is not None and not problem.map.terminal.any():
+            raise InputError("a planner's map needs a goal")
+        if len(problem.mdp.start_states) == 0:
             raise InputError(
-                "a planner's world needs a start (set.start), and a map also needs a goal"
+                "a planner's world needs a start: give set.start to a map or a model, or an "
+                "initial_state_distrib to an env with a table P"
             )
         return dataclasses.replace(self, name=planner_name(self.name, world.folder))
 

@@ -25,13 +25,14 @@ from peas.common import plugins
 from peas.common.failures import UserCodeError, describe
 from peas.common.worker import CallFailed, Worker
 from peas.sweeps.jobs import Series
-from peas.sweeps.models import ModelWorld, names_model, problem_in
+from peas.sweeps.models import ModelWorld, names_generator, problem_in
 from peas.sweeps.planners import DEFAULT_TIME_LIMIT, TimePlanner
 from peas.sweeps.study import Study, StudyPart
 from peas.sweeps.studyfile import MAX_JOBS, MAX_WORLDS, EnvTable, parse
 from peas.sweeps.work import ScoreAgent, TrainLearner, Work
 from peas.worlds import BUILT_IN, World, default_episodes, require_known_rules
 from peas.worlds.arguments import OBJECT, Json, plain, texts_in
+from peas.worlds.models import names_model
 from peas.worlds.twins import named_id
 
 T = TypeVar("T")
@@ -74,14 +75,17 @@ class _Reader:
         tables = [own.within(top) for own in top.envs]
         if sum(max(1, len(t.maps)) * math.prod(map(len, _varied(t))) for t in tables) > MAX_WORLDS:
             raise LimitError(f"it has more than {MAX_WORLDS:,} worlds")
-        parts = []
+        parts, has_envs = [], not all(names_model(table.id) for table in tables)
         for own, table in zip(top.envs, tables, strict=True):
+            is_for_planners = names_model(table.id) and table.planners and has_envs
+            if is_for_planners or names_generator(table.id):  # the agents at the top are for envs
+                table = table.model_copy(update={"agents": own.agents, "train": own.train})
             if (terms := table.model_fields_set & {"gamma", "tol"}) and not table.planners:
                 raise InputError(f"{', '.join(terms)} would apply to planners, and there are none")
             maps: Sequence[str | None] = [name.strip(" ") for name in table.maps] or (None,)
             for map_name, values in itertools.product(maps, itertools.product(*_varied(table))):
                 arguments = table.set | dict(zip(table.vary, values, strict=True))
-                world = self._world(own, table, arguments, map_name)
+                world = self._world(table, arguments, map_name)
                 with naming(str(world)):
                     series = self._series(table, world, needs_model=bool(own.planners))
                 parts.append(StudyPart(world, arguments, series))
@@ -95,16 +99,16 @@ class _Reader:
             raise LimitError(f"{len(study):,} jobs are over the limit of {MAX_JOBS:,}")
         return study
 
-    def _world(
-        self, own: EnvTable, table: EnvTable, arguments: dict[str, Json], map_name: str | None
-    ) -> World:
-        """Where only planners run, the user's function may make a model in place of an env."""
+    def _world(self, table: EnvTable, arguments: dict[str, Json], map_name: str | None) -> World:
+        """Where only planners run, the user's function may make any model in place of an env."""
         only_planners = not (table.agents or table.train)
         is_function = plugins.names_code(table.id) and only_planners and map_name is None
-        if not (names_model(table.id) or is_function):
+        if names_generator(table.id) and not (only_planners and table.planners):
+            raise InputError(f"{table.id} is a generator, which takes planners and nothing else")
+        if not (names_model(table.id) or names_generator(table.id) or is_function):
             return World.of(table.id, arguments, map_name, self._folder)
-        if own.agents or own.train or own.maps or not table.planners:
-            raise InputError(f"{table.id} is a model, which takes planners and nothing else")
+        if map_name is not None:
+            raise InputError(f"{table.id} takes no map")
         return ModelWorld.named(table.id, arguments, self._folder)
 
     def _series(
@@ -112,9 +116,8 @@ class _Reader:
     ) -> list[tuple[Series, Series]]:
         registration, limit = _registration(world.env), table.time_limit
         gamma: float | None = table.gamma
-        if isinstance(world, ModelWorld):  # agents at the top of the file are for the envs
-            gamma = gamma if "gamma" in table.model_fields_set else None
-            table = table.model_copy(update={"agents": [], "train": []})
+        if isinstance(world, ModelWorld) and "gamma" not in table.model_fields_set:
+            gamma = None
 
         def series_of(work: Work) -> Series:
             code = {name: self._version_of(name) for name in [*world.code, *work.code()]}
@@ -182,7 +185,7 @@ def _answer(question: Callable[[World], T], series: Series) -> T | PeasError:
 
 def _inspect(has_planners: bool, has_agents: bool, world: World) -> tuple[int, str]:
     """The usual number of episodes; and if there are planners but no model, the reason."""
-    if isinstance(world, ModelWorld):
+    if isinstance(world, ModelWorld) and not has_agents:
         problem_in(world)
         return 1, ""
     task = world.task()

@@ -1,7 +1,5 @@
 """What the built-in worlds offer by name, for `peas list`."""
 
-import inspect
-
 import gymnasium as gym
 
 from gridcore import LAYOUTS
@@ -15,7 +13,7 @@ FROM_RULES = ("VacuumBattery-v0", "MazeKeys-v0", "TMaze-v0")
 def envs() -> dict[str, str]:
     """Each built-in env's id, with the first line of its description."""
     classes: dict[str, object] = {name: task.env_class for name, task in BUILT_IN.items()}
-    classes |= {name: inspect.getmodule(gym.spec(name).kwargs["model"]) for name in FROM_RULES}
+    classes |= {name: gym.spec(name).kwargs["model"] for name in FROM_RULES}
     return {name: str(source.__doc__).partition("\n")[0] for name, source in classes.items()}
 
 

@@ -33,7 +33,7 @@ class ModelEnvTask(GridTask, ModelTask):
         # Each pair of a state in which an agent acts, and a percept that it can have there.
         states, (_, percepts, probabilities) = tables.sensing.rows(), tables.sensing
         states = states // len(self.action_names) if tables.after_action else states
-        occurs = (probabilities > 0) & tables.available.any(axis=1)[states]
+        occurs = (probabilities > 0) & ~tables.ends[states]
         self._states, self._percepts = states[occurs], percepts[occurs]
         numbers = np.arange(len(tables.states))
         self.fully_observed = not tables.after_action and self._percept_tells(numbers)
@@ -90,7 +90,7 @@ class ModelEnvTask(GridTask, ModelTask):
     def rewards_tell_nothing(self) -> bool:
         """So it is if each action has one reward, unless it ends the episode."""
         tables = self._tables
-        goes_on = np.append(tables.available.any(axis=1), False)[tables.outcomes.items]
+        goes_on = ~tables.ends[tables.outcomes.items]
         actions = tables.outcomes.rows()[goes_on] % len(self.action_names)
         by_action = np.zeros(len(self.action_names))
         by_action[actions] = tables.rewards[goes_on]

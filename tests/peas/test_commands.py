@@ -46,7 +46,7 @@ def test_help_has_an_example(peas, command):
 def test_list(peas):
     listed = peas("list --json").json
     assert (
-        len(listed["envs"]) == 3 and "reflex" in listed["agents"] and "auto" in listed["planners"]
+        len(listed["envs"]) == 6 and "reflex" in listed["agents"] and "auto" in listed["planners"]
     )
     assert "model-based" in peas("list").out
 

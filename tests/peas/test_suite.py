@@ -49,7 +49,7 @@ def test_each_task_is_compiled_has_a_scale_and_keeps_its_test_seeds_from_trainin
     rows = product.compare(task, episodes=12, seed=TEST_SEED)
     chance = max(row["mean"] for row in rows if row["agent"] in ("noop", "random"))
     best = max(rows, key=lambda row: row["mean"])
-    assert chance < best["mean"] <= best["attainable"]["high"] + best["ci95"]
+    assert chance < best["mean"] <= best["optimum"] + best["ci95"]
     seeds = [start.seed for start in task.starts(TASKS[name].episodes, TEST_SEED)]
     assert 2**33 < min(seeds) <= max(seeds) < task.training_seed(TEST_SEED, 0)
 

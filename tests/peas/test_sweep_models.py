@@ -24,3 +24,16 @@ def test_files_families_and_functions_each_with_their_own_discount(folder):
     Path("loop.mdp").write_text(FILE.replace("* 3", "* 4"))
     with pytest.raises(ValueError, match="another study"):
         peas.sweep(study, "out", jobs=1)
+
+
+def test_agents_play_in_a_model_beside_its_planners(folder):
+    Path("loop.mdp").write_text(FILE)
+    study = {"envs": ["loop.mdp"], "agents": ["optimal"], "planners": ["pi"], "episodes": 2}
+    study |= {"train": [{"algo": "sarsa", "steps": 1000}], "set": {"max_steps": 5}}
+    rows = peas.sweep(study, "out", jobs=1)["summary"]
+    assert [(row["mean"], row["optimum"]) for row in rows] == [(15, 15)] * 2 + [
+        pytest.approx((6, 6))
+    ]
+    beside = study | {"envs": ["loop.mdp", "KuiMaze-v0"], "train": []}
+    rows = peas.sweep(beside, "beside", jobs=1)["summary"]
+    assert [row["agent"] for row in rows if row["env"] == "loop.mdp"] == ["policy-iteration"]
