@@ -30,12 +30,10 @@ def prove(graph: Graph, values: Array, gamma: float, tol: float) -> tuple[Array,
     if not max(np.abs(values).max(), mdp.rewards.max(), -mdp.rewards.min()) < _LARGEST:
         return np.maximum(graph.policy_towards_end(graph.every_action), 0), np.inf
     low, high = advantages(Rows(*mdp.arrays[:3]), mdp.rewards, gamma, np.append(values, 0.0))
-    states, greedy = np.arange(mdp.n_states), high.argmax(axis=1)
-    best = high[states, greedy]
     # Far from a goal, discounted values are flat, and a greedy choice would wander. So among
-    # actions that the estimate cannot tell from the best, the policy heads for the end.
-    rounding, residual = 4 * EPSILON * np.abs(values).max(), np.abs(best).max()
-    tied = high >= (best - 2 * residual - rounding)[:, None]
+    # actions that tie, the policy heads for the end.
+    rounding = 4 * EPSILON * np.abs(values).max()
+    greedy, tied, residual = _ties(high, rounding)
     if gamma == 1 and 4 * (residual + rounding) < graph.least_step_cost:
         policy = graph.approach(tied)  # every tied policy is proper, which saves a search
     else:
@@ -43,16 +41,17 @@ def prove(graph: Graph, values: Array, gamma: float, tol: float) -> tuple[Array,
         if gamma == 1 and (is_stuck := policy < 0).any():
             policy = graph.policy_towards_end(tied | is_stuck[:, None])
     policy = np.where(policy >= 0, policy, greedy)
-    shortfall = -low[states, policy]
-    proven_residual = max(best.max(), shortfall.max(), 0)
+    chosen = np.arange(mdp.n_states), policy
+    shortfall = -low[chosen]
+    proven_residual = max(high.max(), shortfall.max(), 0)
     if gamma < 1:
         return policy, _rounded_up(proven_residual / (1 - gamma))
 
     bound, ends = _bound_by_step_costs(graph, values, proven_residual), graph.end_probabilities
-    if not bound <= tol and ends[states, policy].all():
+    if not bound <= tol and ends[chosen].all():
         # With W = 1, an action's decrease is its probability of ending the episode.
         above = (high[high > 0] / ends[high > 0]).max(initial=0)
-        bound = min(bound, max(above, (shortfall / ends[states, policy]).max()))
+        bound = min(bound, max(above, (shortfall / ends[chosen]).max()))
     return policy, _rounded_up(bound)
 
 
@@ -121,6 +120,25 @@ def advantages(
             )
             low[s, a], high[s, a] = middle - error, middle + error
     return low, high
+
+
+@kernel
+def _ties(high: Array, rounding: float) -> tuple[Array, Array, float]:
+    """Each state's best action; those that the estimate cannot tell from it; and the residual."""
+    n_states, n_actions = high.shape
+    best, residual = np.zeros(n_states, np.int64), 0.0
+    for s in range(n_states):
+        top = high[s, 0]
+        for a in range(1, n_actions):
+            best[s] = a if high[s, a] > top else best[s]
+            top = max(top, high[s, a])
+        residual = max(residual, abs(top))
+    tied = np.empty(high.shape, np.bool_)
+    for s in range(n_states):
+        least = high[s, best[s]] - 2 * residual - rounding
+        for a in range(n_actions):
+            tied[s, a] = high[s, a] >= least
+    return best, tied, residual
 
 
 @lean_kernel
