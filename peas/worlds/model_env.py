@@ -99,7 +99,7 @@ class ModelEnvTask(GridTask, ModelTask):
     def tuned_settings(self) -> Tuning:
         worlds = ["any-env", "model"] + ([] if self.fully_observed else ["partly-seen"])
         tuning, entries = self._tuning(*worlds), self._tables.available.size
-        tuning["table"]["steps"] = min(max(2_000_000, 1000 * entries), 50_000_000)
+        tuning["table"]["steps"] = min(max(2_000_000, 500 * entries), 50_000_000)
         return tuning
 
     def layout(self) -> dict[str, Json]:
