@@ -165,7 +165,7 @@ class ModelEnv(ModelMethods, GridEnv):
 
     Raises:
         InputError: an argument is not valid, or the rules hold a mistake.
-        LimitError: the rules reach more than 2,000,000 states, or fill more than 2 GB.
+        LimitError: the rules reach more than 1,500,000 states, or fill more than 2 GB.
     """
 
     batch: ModelBatch

@@ -1,6 +1,9 @@
 """Listing every state that a world's `Rules` can reach, and checking the rules on the way."""
 
+import dataclasses
 import itertools
+import pickle
+import random
 import reprlib
 import traceback
 from array import array
@@ -18,13 +21,14 @@ from gridcore.errors import InputError, LimitError, PeasError
 from gridcore.jit import Array
 from gridcore.models.mdp_checks import ROW_SUM_TOLERANCE
 from gridcore.models.rules import Rules
-from gridcore.models.tables import Distributions, Tables, numbered
+from gridcore.models.tables import Distributions, Tables, numbered, space_of
 from gridcore.wrappers import definer
 
-MAX_STATES = 2_000_000
+MAX_STATES = 1_500_000
 MAX_BYTES = 2 * 10**9  # states that grow without end fill this long before there are so many
-_CHECK_EVERY = 1024  # states
-_ASKED_TWICE = 100  # states, to see that the rules draw no random numbers
+_CHECK_EVERY = 1000  # states
+_STATES_ASKED_AGAIN, _TIMES_ASKED = 100, 10
+_NO_DRAWS = "list every possibility with its probability, and draw no random numbers"
 _END = -1  # in place of the successor that ends an episode, until the states have been counted
 
 # It wraps the long loop, given a title. The command line sets it, to show a progress bar.
@@ -38,48 +42,63 @@ _brief.maxstring = _brief.maxother = 120
 
 
 def tables_of(rules: Rules[Hashable]) -> Tables:
-    """The tables of a world's rules. States are numbered breadth first from the start.
+    """The tables of a world's rules. Each process gives the states the same numbers.
 
     Raises:
         InputError: the rules hold a mistake. The message names the state and the action.
         LimitError: the states are too many or too large.
     """
-    actions = _action_names(rules)
-    with _asking(lambda: "start()"):
-        given = rules.start()
-        start = dict(given) if isinstance(given, Mapping) else {_hashable(given): 1.0}
-        weights = np.array(list(start.values()), float)
-        if None in start:
-            raise InputError("None is not a state")
-    _require_distributions(
-        np.zeros(len(start), int), weights, np.ones(1, bool), lambda _: "start()"
-    )
-    states = [state for state, weight in start.items() if weight > 0]
+    actions, generators = _action_names(rules), _global_generators()
+    start = _start_of(rules)
+    states = list(start)
     outcomes, rewards = _explore(rules, actions, states)
     available = np.diff(outcomes.offsets) > 0
 
     def call(row: int) -> str:
         return _call("outcomes", states[row // len(actions)], actions[row % len(actions)])
 
-    rows = outcomes.rows()
-    _require_distributions(rows, outcomes.probabilities, available, call)
+    _require_distributions(outcomes, available, call)
     if not np.isfinite(rewards).all():
-        raise InputError(f"{call(rows[np.isfinite(rewards).argmin()])}: a reward is not finite")
-    _require_repeatable(rules, actions, states[:_ASKED_TWICE])
-    prior = np.zeros(len(states))
-    prior[: np.count_nonzero(weights)] = weights[weights > 0] / weights.sum()
-    if definer(rules, "observe") is Rules:
-        sensing, (readings, space) = (
-            Distributions.certain(len(states)),
-            numbered("state", len(states)),
-        )
-    else:
-        sensing, readings = _sense(rules, states)
-        space = spaces.Dict([(name, _space_of(table)) for name, table in readings.items()])
+        row = outcomes.rows()[np.isfinite(rewards).argmin()]
+        raise InputError(f"{call(row)}: a reward is not finite")
+    prior = np.pad(list(start.values()), (0, len(states) - len(start)))
+    has_sensors = definer(rules, "observe") is not Rules
+    sensing, readings = _sense(rules, states) if has_sensors else numbered("state", len(states))
+    _require_repeatable(rules, actions, states, has_sensors)
+    if _global_generators() != generators:
+        raise InputError(f"the rules use a random generator; {_NO_DRAWS}")
+    space = spaces.Dict([(name, space_of(table)) for name, table in readings.items()])
     available = available.reshape(len(states), -1)
-    return Tables(
+    tables = Tables(
         states, actions, prior, outcomes, rewards, available, sensing, readings, space, rules.text
     )
+    # An agent that reads the numbers relies on them, and the order of a set varies by process.
+    return tables if has_sensors else tables.in_order_of(list(map(_sorted_text, states)))
+
+
+def _start_of(rules: Rules[Hashable]) -> dict[Hashable, float]:
+    """The probability of each state in which an episode can begin."""
+    with _asking(lambda: "start()"):
+        given = rules.start()
+        start = dict(given) if isinstance(given, Mapping) else {_hashable(given): 1.0}
+        weights = np.array(list(start.values()), float)
+        if None in start:
+            raise InputError("None is not a state")
+    row = Distributions(np.array([0, len(start)]), np.arange(len(start)), weights)
+    _require_distributions(row, np.ones(1, bool), lambda _: "start()")
+    weights /= weights.sum()
+    return {state: weight for state, weight in zip(start, weights, strict=True) if weight > 0}
+
+
+def _sorted_text(state: object) -> str:
+    """As `repr`, but with the members of each set in order."""
+    if isinstance(state, frozenset):
+        return "{" + ", ".join(sorted(map(_sorted_text, state))) + "}"
+    if "{" not in (text := repr(state)):
+        return text
+    if dataclasses.is_dataclass(state):
+        state = tuple(getattr(state, field.name) for field in dataclasses.fields(state))
+    return f"({', '.join(map(_sorted_text, state))})" if isinstance(state, tuple) else text
 
 
 def _action_names(rules: Rules[Hashable]) -> tuple[str, ...]:
@@ -106,6 +125,7 @@ def _explore(
     )
     with _asking(lambda: _call("outcomes", state, action)):
         for state in _within_limits(states):
+            before = hash(state)
             for action in actions:
                 for outcome in _listed(rules.outcomes(state, action)):
                     try:
@@ -120,6 +140,8 @@ def _explore(
                         states.append(after)
                     successors.append(number)
                 offsets.append(len(successors))
+            if hash(state) != before:
+                raise InputError("the rules changed the state that they were given; make a new one")
     items = np.asarray(successors)
     items[items == _END] = len(states)
     return Distributions(np.asarray(offsets), items, np.asarray(probabilities)), np.asarray(rewards)
@@ -154,7 +176,7 @@ def _within_limits(states: list[Hashable]) -> Iterator[Hashable]:
     """Each state of a list that grows as it is read, until it is too long or too large."""
     process, reached = psutil.Process(), f"more than {MAX_STATES:,} states"
     bytes_before, unread = process.memory_info().rss, iter(states)
-    for first in track.get()(range(0, MAX_STATES, _CHECK_EVERY), "listing states"):
+    for first in track.get()(range(0, MAX_STATES, _CHECK_EVERY), "listing states, in thousands"):
         yield from itertools.islice(unread, _CHECK_EVERY)
         if len(states) > MAX_STATES:
             break
@@ -170,16 +192,22 @@ def _within_limits(states: list[Hashable]) -> Iterator[Hashable]:
 
 
 def _require_repeatable(
-    rules: Rules[Hashable], actions: Sequence[str], states: Sequence[Hashable]
+    rules: Rules[Hashable], actions: Sequence[str], states: Sequence[Hashable], has_sensors: bool
 ) -> None:
-    for state in states:
-        for action in actions:
-            one, other = (list(map(tuple, rules.outcomes(state, action))) for _ in range(2))
-            if one != other:
-                raise InputError(
-                    f"{_call('outcomes', state, action)} gives another answer each time; list "
-                    "every outcome with its probability, and draw no random numbers"
-                )
+    """Ask about the first states several times, which shows a generator that the rules keep."""
+    first = states[:_STATES_ASKED_AGAIN]
+    calls: list[tuple[str, tuple[Hashable, ...]]] = [("start", ())]
+    calls += [("outcomes", pair) for pair in itertools.product(first, actions)]
+    calls += [("observe", (state,)) for state in first if has_sensors]
+    for method, arguments in calls:
+        answers = [getattr(rules, method)(*arguments) for _ in range(_TIMES_ASKED)]
+        answers = [list(one) if isinstance(one, Iterator) else one for one in answers]
+        if answers.count(answers[0]) < len(answers):
+            raise InputError(f"{_call(method, *arguments)} gives varying answers; {_NO_DRAWS}")
+
+
+def _global_generators() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
 
 
 def _sense(
@@ -204,12 +232,8 @@ def _sense(
                 probabilities.append(probability)
             offsets.append(len(percepts))
     sensing = Distributions(*map(np.asarray, (offsets, percepts, probabilities)))
-    _require_distributions(
-        sensing.rows(),
-        sensing.probabilities,
-        np.ones(len(states), bool),
-        lambda row: _call("observe", states[row]),
-    )
+    everywhere = np.ones(len(states), bool)
+    _require_distributions(sensing, everywhere, lambda row: _call("observe", states[row]))
     columns = zip(shapes, zip(*numbers, strict=True), strict=True)
     return sensing, {name: np.array(column, np.int64) for name, column in columns}
 
@@ -230,18 +254,10 @@ def _shapes_of(readings: object) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def _space_of(readings: Array) -> spaces.Discrete | spaces.MultiDiscrete:
-    """It counts from 0 unless a reading is negative, since many libraries take no other start."""
-    lowest = np.minimum(readings.min(axis=0), 0)
-    counts = readings.max(axis=0) - lowest + 1
-    if readings.ndim == 1:
-        return spaces.Discrete(int(counts), start=int(lowest))
-    return spaces.MultiDiscrete(counts, start=lowest)
-
-
 def _require_distributions(
-    rows: Array, probabilities: Array, is_used: Array, call: Callable[[int], str]
+    given: Distributions, is_used: Array, call: Callable[[int], str]
 ) -> None:
+    rows, probabilities = given.rows(), given.probabilities
     if len(negative := np.flatnonzero(~(probabilities >= 0))):
         raise InputError(
             f"{call(rows[negative[0]])}: a probability is {probabilities[negative[0]]}"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -25,11 +26,6 @@ class Distributions(NamedTuple):
     offsets: Array
     items: Array
     probabilities: Array
-
-    @classmethod
-    def certain(cls, count: int) -> "Distributions":
-        """Each row gives its own number."""
-        return cls(np.arange(count + 1), np.arange(count), np.ones(count))
 
     def rows(self) -> Array:
         """The row of each item."""
@@ -55,6 +51,7 @@ class Tables:
         after_action: whether `sensing` has a row for each `s' * A + a` instead. The last percept
             is then the one that comes before the first action.
         given: the MDP that the tables were made from, if they were.
+        numbering: if the agent reads the numbers of the rules' states, a digest of those states.
     """
 
     states: Sequence[Hashable]
@@ -69,6 +66,7 @@ class Tables:
     text: Callable[[Hashable], object] = str
     after_action: bool = False
     given: TabularMDP | None = None
+    numbering: str = ""
 
     @classmethod
     def of_mdp(cls, mdp: TabularMDP) -> "Tables":
@@ -85,8 +83,8 @@ class Tables:
             Distributions(mdp.offsets, mdp.successors, mdp.probabilities),
             mdp.rewards.ravel().repeat(np.diff(mdp.offsets)),
             np.ones(mdp.rewards.shape, bool) if mdp.available is None else mdp.available,
-            Distributions.certain(mdp.n_states),
             *numbered("state", mdp.n_states),
+            spaces.Dict(state=spaces.Discrete(mdp.n_states)),
             given=mdp,
         )
 
@@ -100,7 +98,8 @@ class Tables:
                 for name, part in space.items()
             }
         else:
-            readings, space = numbered("percept", len(percepts) + pomdp.after_action)
+            readings = {"percept": np.arange(len(percepts) + pomdp.after_action)}
+            space = spaces.Dict(percept=space_of(readings["percept"]))
         return dataclasses.replace(
             cls.of_mdp(pomdp.mdp),
             action_names=pomdp.action_names,
@@ -109,6 +108,25 @@ class Tables:
             readings=readings,
             space=space,
             after_action=pomdp.after_action,
+        )
+
+    def in_order_of(self, texts: Sequence[str]) -> "Tables":
+        """The same world, whose states are numbered by a text for each: short ones first."""
+        order = np.array(sorted(range(len(texts)), key=lambda s: (len(texts[s]), texts[s])))
+        offsets, successors, probabilities = self.outcomes
+        rows = np.arange(self.available.size).reshape(self.available.shape)[order].ravel()
+        lengths = np.diff(offsets)[rows]
+        new_offsets = np.append(0, lengths.cumsum())
+        picked = np.arange(len(successors)) + (offsets[rows] - new_offsets[:-1]).repeat(lengths)
+        numbers = np.append(order.argsort(), len(order)).astype(np.int32)
+        return dataclasses.replace(
+            self,
+            states=[self.states[s] for s in order.tolist()],
+            prior=self.prior[order],
+            outcomes=Distributions(new_offsets, numbers[successors[picked]], probabilities[picked]),
+            rewards=self.rewards[picked],
+            available=self.available[order],
+            numbering=hashlib.sha256("\n".join(sorted(texts)).encode(errors="replace")).hexdigest(),
         )
 
     @property
@@ -175,6 +193,16 @@ class Tables:
         return self  # it never changes, and it can be large
 
 
-def numbered(name: str, count: int) -> tuple[dict[str, Array], spaces.Dict]:
-    """The readings and the space of one sensor that gives the percept's own number."""
-    return {name: np.arange(count)}, spaces.Dict({name: spaces.Discrete(count)})
+def numbered(name: str, count: int) -> tuple[Distributions, dict[str, Array]]:
+    """The sensing and the readings of one sensor that gives each state's own number."""
+    certain = Distributions(np.arange(count + 1), np.arange(count), np.ones(count))
+    return certain, {name: np.arange(count)}
+
+
+def space_of(readings: Array) -> spaces.Discrete | spaces.MultiDiscrete:
+    """It counts from 0 unless a reading is negative, since many libraries take no other start."""
+    lowest = np.minimum(readings.min(axis=0), 0)
+    counts = readings.max(axis=0) - lowest + 1
+    if readings.ndim == 1:
+        return spaces.Discrete(int(counts), start=int(lowest))
+    return spaces.MultiDiscrete(counts, start=lowest)

@@ -18,6 +18,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, FrameType
 
+import psutil
+
 from peas.common.origins import is_installed, is_users
 
 Fingerprint = dict[str, str]  # from the name of a file or a listing to the digest of its content
@@ -121,7 +123,7 @@ class Inputs:
     def fingerprint(self, folder: Path, results: Path | None = None) -> Fingerprint:
         """With names from `folder`. Nothing in the folder `results` counts."""
         self.add_imports()
-        # SQLite does not say whether it opens a file for writing, so only a change shows that.
+        # If a file is open for both reading and writing, only a change shows that it was written.
         self.written |= {path for path in self.databases if file_digest(path) != self.files[path]}
         self._drop_temporary_files()
 
@@ -148,7 +150,7 @@ class Inputs:
 
 
 _recording: list[Inputs] = []
-_at_import: dict[str, Inputs] = {}  # by a module's file: itself, and what its top level used
+_at_import: dict[str, Inputs] = {}  # by a module's file: itself, and what its code has used
 _noted: set[str] = set()  # all the names that `note_module` was given
 _this_thread = threading.local()
 
@@ -266,6 +268,21 @@ def _unobserved() -> Iterator[None]:
 @functools.cache  # an audit hook lasts as long as its process
 def _listen() -> None:
     sys.addaudithook(_on_event)
+    for name in list(sys.modules):
+        path = _file_of(name)
+        if name != "__main__" and path.endswith(".py") and is_users(path) and _is_newer(path):
+            _at_import[path] = Inputs({path: UNSTEADY})
+            _noted.add(name)
+
+
+def _is_newer(path: str) -> bool:
+    """Whether a module's file may have been edited since an import that nobody observed."""
+    try:
+        imported = os.path.getmtime(importlib.util.cache_from_source(path))
+    except OSError:  # Python has kept no bytecode
+        imported = 0.0
+    started = psutil.Process().create_time()
+    return os.path.isfile(path) and os.path.getmtime(path) > max(imported, started)
 
 
 def _on_event(event: str, arguments: tuple[object, ...]) -> None:
@@ -276,6 +293,8 @@ def _on_event(event: str, arguments: tuple[object, ...]) -> None:
             _note("module", file)
         case "import", (_, str(file), *_):  # it has a file only for a compiled extension
             _note("module", file)
+        case "open", (file, _, int(flags)) if flags & os.O_RDWR and not flags & os.O_TRUNC:
+            _note("database", file)
         case "open", (file, _, int(flags)) if flags & (os.O_WRONLY | os.O_RDWR):
             _note("written", file)
         case ("os.rename", (_, file, *_)) | ("os.mkdir", (file, *_)):
@@ -293,7 +312,7 @@ def _on_event(event: str, arguments: tuple[object, ...]) -> None:
 
 
 def _note(kind: str, file: object, pattern: str = "") -> None:
-    """Tell each recording, and each of the user's modules that is being imported."""
+    """Tell each recording, and each user's module that is running, which may cache the data."""
     is_unobserved = getattr(_this_thread, "is_unobserved", False)
     if is_unobserved or not isinstance(file, str | bytes | os.PathLike):
         return
@@ -305,8 +324,8 @@ def _note(kind: str, file: object, pattern: str = "") -> None:
     if not is_users(path) or (kind == "module" and not os.path.isfile(path)):
         return
     frames = list(_frames())
-    importing = [f.f_code.co_filename for f in frames if f.f_code.co_name == "<module>"]
-    listeners = [*_recording, *(_at_import[file] for file in importing if file in _at_import)]
+    running = {frame.f_code.co_filename for frame in frames} & _at_import.keys()
+    listeners = [*_recording, *(_at_import[file] for file in running)]
     if kind == "module":
         used = _at_import[path] = Inputs({path: file_digest(path)})
     elif not listeners or _is_machinery(frames, kind):

@@ -104,7 +104,8 @@ class ModelEnvTask(GridTask, ModelTask):
 
     def layout(self) -> dict[str, Json]:
         """Numbers of states and percepts mean something only in their own model."""
-        if not self._tables.readings.keys() <= {"state", "percept"}:
-            return {}
-        successors = self._tables.outcomes.items.astype("<i8")
-        return {"transitions": identity.digest(successors.tobytes())}
+        tables = self._tables
+        if tables.given is None:
+            return {"transitions": tables.numbering} if tables.numbering else {}
+        successors = tables.outcomes.items.astype("<i8")
+        return {"transitions": identity.digest(successors.tobytes() + tables.rewards.tobytes())}

@@ -6,6 +6,8 @@ import itertools
 import pickle
 import random
 from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -22,6 +24,7 @@ from agents.planning import solve, solve_pomdp
 from gridcore import ModelEnv, ModelVectorEnv, Rules, TabularMDP, TabularPOMDP
 from gridcore.errors import InputError, LimitError
 from gridcore.models import listing
+from peas.worlds import task_of
 
 EXAMPLES = ("VacuumBattery-v0", "MazeKeys-v0", "TMaze-v0")
 
@@ -181,7 +184,7 @@ def test_a_copy_made_in_an_episode_goes_on_alike():
 
 def test_the_planners_and_the_planning_methods_speak_of_the_rules_own_states():
     env = gym.make("Lottery-v0", coins=9).unwrapped
-    assert env.get_states()[0] == 9 and env.get_actions(9) == ["Play", "Leave"]
+    assert sorted(env.get_states()) == list(range(11)) and env.get_actions(9) == ["Play", "Leave"]
     assert dict(env.get_next_states_and_probs(9, "Play")) == {10: 0.4, 8: 0.6}
     assert env.get_next_states_and_probs(9, 1) == [(None, 1)] and not env.is_terminal(0)
     assert (env.get_reward(9, "Leave"), env.get_reward(0)) == (9, 0)
@@ -216,6 +219,37 @@ def test_the_battery_is_too_small_for_one_trip():
     assert not seen["dirt"].any() and (np.diff(charges) > 0).any()
 
 
+@dataclass(unsafe_hash=True)
+class Counting:
+    count: int
+
+    def add(self):
+        self.count += 1
+        return [(1, None, 0)]
+
+
+def test_states_get_their_numbers_whatever_order_the_rules_list_them_in():
+    def deal(hands):
+        class Cards(Rules):
+            actions = ("Show",)
+
+            def start(self):
+                return dict.fromkeys(hands, 1 / 3)
+
+            def outcomes(self, state, action):
+                return [(1, None, min(state[1]))]
+
+        return Cards
+
+    # Numbers that collide in a small set keep the order in which they were added.
+    one = [("a", frozenset([0, 8])), ("a", frozenset([4])), ("a", frozenset([1, 9]))]
+    other = [("a", frozenset([9, 1])), ("a", frozenset([4])), ("a", frozenset([8, 0]))]
+    assert repr(one[0]) != repr(other[2])
+    tasks = [task_of(ModelEnv(deal(hands))) for hands in (one, other)]
+    assert tasks[0].core.get_states() == tasks[1].core.get_states()
+    assert tasks[0].layout() == tasks[1].layout() != {}
+
+
 def changed(**members):
     return type("Changed", (Lottery,), members)
 
@@ -241,6 +275,13 @@ def changed(**members):
         ({"start": lambda _: [1]}, r"start\(\).*cannot be hashed"),
         ({"start": lambda _: {1: 0.5, 2: 0.4}}, r"start\(\).*sum to 0.9"),
         ({"start": lambda _: None}, "None is not a state"),
+        ({"start": lambda _: random.randrange(9)}, "draw no random numbers"),
+        ({"observe": lambda _, s: {"x": random.random() < 1e-9}}, "draw no random numbers"),
+        ({"observe": lambda _, s, own=random.Random(0): {"x": own.random() < 0.6}}, "varying"),  # noqa: B008
+        (
+            {"start": lambda _: Counting(0), "outcomes": lambda _, s, a: s.add()},
+            "changed the state",
+        ),
         ({"actions": "Play"}, "tuple of different names"),
     ],
 )
@@ -295,3 +336,21 @@ def test_masks_that_tell_the_state_leave_only_the_optimum_as_a_bound():
             return {"light": 0}
 
     assert peas.compare(ModelEnv(Doors), ["random"], 4)[0]["attainable"]["high"] == 1
+
+
+def test_a_world_with_forbidden_actions_is_graded_exactly(folder):
+    Path("steps.py").write_text(
+        "import gridcore\n"
+        "class Steps(gridcore.Rules):\n"
+        "    actions = ('Leap', 'Step', 'Stop')\n"
+        "    def start(self): return 0\n"
+        "    def outcomes(self, state, action):\n"
+        "        return {'Leap': [], 'Step': [(1, None, 1)], 'Stop': [(1, None, 0)]}[action]\n"
+    )
+    Path("a.toml").write_text(
+        'kind = "agent"\nentry = "act"\nenv = "steps.py:Steps"\nepisodes = 2\n'
+    )
+    Path("class").mkdir()
+    for action in ("Step", "Stop"):
+        Path(f"class/{action}.py").write_text(f"def act(seen): return {action!r}\n")
+    assert [row["score"] for row in peas.grade("a.toml", "class", "out", jobs=1)] == [1, 0]

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from studies import SWEEP, counts, edit, workers, write  # noqa: F401 - `workers
 import agents
 import peas as package
 from gridcore.errors import InputError
-from peas.common import origins, plugins
+from peas.common import fingerprint, origins, plugins
 from peas.common.fingerprint import Inputs, first_change, recording
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -174,3 +175,37 @@ def test_a_stored_run_of_the_users_env_resumes_until_that_is_edited(folder, name
     edit("prizes.py", "3", "4")
     with pytest.raises(InputError, match=r"prizes\.py has changed"):
         train("q-learning", 3 * before)
+
+
+def test_a_file_that_could_be_written_but_is_not_is_an_input(folder):
+    Path("data").write_text("1")
+    with recording(Inputs()) as inputs, open("data", "r+") as file:
+        file.read()
+    assert list(inputs.fingerprint(folder)) == ["data"]
+
+
+def test_data_that_a_module_has_cached_is_part_of_it(folder):
+    Path("choice").write_text("Suck")
+    Path("cached.py").write_text(
+        "import functools\nfrom pathlib import Path\n"
+        "@functools.cache\ndef choice(): return Path('choice').read_text()\n"
+        "def act(seen): return choice()\n"
+    )
+    assert plugins.load("cached.py:act")(None) == "Suck"
+    with recording(Inputs()) as inputs:
+        plugins.load("cached.py:act")(None)
+    found = inputs.fingerprint(folder)
+    Path("choice").write_text("Left")
+    assert first_change(found, folder) == "choice" and plugins.load("cached.py:act")(None) == "Left"
+
+
+def test_a_module_that_was_edited_before_the_first_recording_is_imported_again(folder, monkeypatch):
+    Path("early.py").write_text("value = 1\n")
+    monkeypatch.syspath_prepend(folder)
+    with fingerprint._unobserved():
+        assert __import__("early").value == 1
+    Path("early.py").write_text("value = 2\n")
+    os.utime("early.py", (time.time() + 5,) * 2)
+    monkeypatch.setattr("sys.addaudithook", lambda hook: None)
+    fingerprint._listen.__wrapped__()
+    assert plugins.load("early.py:value") == 2

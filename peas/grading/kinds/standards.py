@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -151,10 +151,9 @@ def _exact_standard(task: Task, starts: Sequence[Start]) -> ExactStandard:
         raise NoExactAnswer("the agent may not see the state")
     firsts = [task.state_of(task.env.reset(seed=seed, options=o)[0]) for seed, o in starts]
     require_known_rules(task)
-    task.find_optimum(
-        starts[:1], untracked
-    )  # it refuses an env whose steps disagree with its model
-    mdp, horizon = task.model(), task.step_limit
+    task.find_optimum(starts[:1], untracked)  # it refuses an env whose steps refute its model
+    # In an env, a forbidden action does what the model's row for it says.
+    mdp, horizon = replace(task.model(), available=None), task.step_limit
     if horizon * mdp.rewards.size > MAX_ACTION_VALUES:
         raise LimitError("the action values of every step would take too much memory")
     values, charges = np.zeros(mdp.n_states), np.empty((horizon, *mdp.rewards.shape))
