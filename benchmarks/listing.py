@@ -10,7 +10,7 @@ import gymnasium as gym
 from gym_vacuum.battery import Battery
 from peas.common.worker import Worker
 
-SIZES = (14, 29)  # about 100,000 and 1,000,000 states
+SIZES = (14, 29)  # 129,472 and 1,158,123 states
 
 
 def make_env(size):
