@@ -12,6 +12,7 @@ from peas.common.fingerprint import Inputs, recording
 from peas.common.progress import Track, untracked
 from peas.scoring.comparison import OnFailure, compare
 from peas.scoring.roster import suitable_agents
+from peas.scoring.summary import Comparison
 from peas.training import curves, loop
 from peas.training.checkpoint import Checkpoint
 from peas.training.formats import RECORD
@@ -103,7 +104,7 @@ def judge(
     episodes: int | None = None,
     track: Track = untracked,
     on_failure: OnFailure | None = None,
-) -> list[Row]:
+) -> Comparison:
     """Compare the built-in agents and, last, the trained one; and draw the learning curve.
 
     The other arguments and the rows are those of `peas.compare`.

@@ -2,17 +2,18 @@
 
 import math
 import shutil
+import textwrap
 from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 import typer
 
-from gridcore.wording import counted
 from peas.cli import options, output
 from peas.common.files import Row
 from peas.scoring import comparison
 from peas.scoring.intervals import plus_minus
+from peas.scoring.summary import OWN_STARTS, TOLD_REWARDS, Comparison, digits_for, rounded
 from peas.worlds import BOUND, Task, World
 
 PAGE = (100, 24)  # the size to write for, where there is no terminal
@@ -34,6 +35,7 @@ def compare(
     map: options.Map = None,
     set: options.Set = None,
     seed: options.Seed = 0,
+    details: options.Details = False,
     json: options.Json = False,
 ) -> None:
     """Score agents on the same episodes, and compare them with the optimum.
@@ -48,8 +50,8 @@ def compare(
         rows = comparison.compare(task, names, episodes, seed, meter.track, failures.__setitem__)
     if json:
         output.print_json(rows)
-    elif len(failures) < len(rows):
-        print_comparison(world, task, [row for row in rows if "error" not in row])
+    else:
+        print_comparison(world, task, rows, details)
     exit_if_failed(rows, failures)
 
 
@@ -63,13 +65,29 @@ def exit_if_failed(rows: list[Row], failures: dict[str, BaseException]) -> None:
         raise typer.Exit(1)
 
 
-def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
+def print_comparison(world: World, task: Task, rows: Comparison, details: bool) -> None:
+    if not rows.scored:
+        return
+    print(f"{world}: {rows.heading()}\n")
+    if details:
+        _print_details(task, rows.scored)
+    else:
+        titles, *lines = rows.table()
+        output.print_table(titles, lines)
+        width = shutil.get_terminal_size(PAGE).columns
+        print("", *(textwrap.fill(sentence, width) for sentence in rows.sentences()), sep="\n")
+    if not task.has_own_limit:
+        print(
+            f"This env states no step limit, so episodes end after {task.step_limit:,} steps;\n"
+            "--set max_episode_steps=N changes that."
+        )
+
+
+def _print_details(task: Task, rows: list[Row]) -> None:
     best = max(rows, key=lambda row: row["mean"])
     first = next((row for row in rows if "attainable" in row), rows[0])
     same_starts = len({row.get("optimum") for row in rows}) == 1
-    digits = output.digits_for([first.get("optimum", 0.0), best["mean"]])
-    episodes = counted(first["episodes"], "episode")
-    print(f"{world}: {episodes}, means ± 95% intervals\n")
+    digits = digits_for([first.get("optimum", 0.0), best["mean"]])
     scores, behaviour = _score_columns(rows, best, digits), _behaviour_columns(rows, task)
     if not same_starts:
         scores["optimum"] = lambda row: f"{row['optimum']:z.{digits}f}"
@@ -77,7 +95,7 @@ def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
         print(describe_attainable(first, digits))
         for row in rows:
             if "attainable" not in row:
-                print(f"The agent {row['agent']} is also told its rewards, so it may do better.")
+                print(TOLD_REWARDS.format(row["agent"]))
         print()
     if _width(rows, scores | behaviour) <= shutil.get_terminal_size(PAGE).columns:
         _print_columns(rows, scores | behaviour)
@@ -94,17 +112,7 @@ def print_comparison(world: World, task: Task, rows: list[Row]) -> None:
                 for row in rows
             ),
         )
-    if same_starts:
-        print(f"\n{describe_optimum(first, digits)}")
-    else:
-        print(
-            "\nThe env's seed does not fix its start. Each optimum is for that agent's own starts."
-        )
-    if not task.has_own_limit:
-        print(
-            f"This env states no step limit, so episodes end after {task.step_limit:,} steps;\n"
-            "--set max_episode_steps=N changes that."
-        )
+    print(f"\n{describe_optimum(first, digits) if same_starts else OWN_STARTS}")
 
 
 def _score_columns(rows: list[Row], best: Row, digits: int) -> Columns:
@@ -163,11 +171,6 @@ def _span(ends: Row, digits: int) -> str:
     return f"{low} to {high} ± {max(ends['low_ci95'], ends['high_ci95']):.{digits}f}"
 
 
-def _rounded(number: float, digits: int, direction: Callable[[float], float]) -> float:
-    """Round a bound in the direction that keeps it true, though not for the last few bits."""
-    return direction(round(number * 10**digits, 9)) / 10**digits
-
-
 def _estimate(mean: float, ci95: float, digits: int) -> str:
     return plus_minus(mean, ci95, digits) if ci95 else f"{mean:z.{digits}f}"
 
@@ -176,8 +179,8 @@ def describe_attainable(row: Row, digits: int) -> str:
     ends = row["attainable"]
     words, agent = "The best possible agent with these sensors averages", ends["low_agent"]
     if not math.isclose(ends["low"], ends["high"], abs_tol=1e-9):
-        low = ends["low"] if ends["low_ci95"] else _rounded(ends["low"], digits, np.floor)
-        high = _rounded(ends["high"], digits, np.ceil)
+        low = ends["low"] if ends["low_ci95"] else rounded(ends["low"], digits, np.floor)
+        high = rounded(ends["high"], digits, np.ceil)
         words += (
             f" between {_estimate(low, ends['low_ci95'], digits)} and "
             f"{_estimate(high, ends['high_ci95'], digits)}:\n"
@@ -207,7 +210,7 @@ def describe_optimum(row: Row, digits: int) -> str:
     words = "Optimum for an agent that sees everything"
     if row["optimum_kind"] != BOUND:
         return f"{words}: {row['optimum']:.{digits}f} (exact)."
-    bound = _rounded(row["optimum"], digits, np.ceil)
+    bound = rounded(row["optimum"], digits, np.ceil)
     words += f": at most {bound:z.{digits}f} (a proven bound)"
     if "best_tour" in row:
         words += f";\nthe best route that was found scores {row['best_tour']:.{digits}f}"

@@ -82,6 +82,9 @@ Wait = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, in place of text.")]
+Details = Annotated[
+    bool, typer.Option("--details", help="Print every figure, and both kinds of regret.")
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder in which to keep the results.")]
 Record = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Record it step by step: .gif or .html.")

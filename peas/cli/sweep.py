@@ -12,6 +12,7 @@ from peas.cli import options, output
 from peas.common.failures import UserCodeError
 from peas.common.files import Row
 from peas.scoring.intervals import plus_minus
+from peas.scoring.summary import digits_for
 from peas.worlds import BOUND
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def exit_if_jobs_failed(outcome: "SweepReport", errors: Path) -> None:
 
 def _print(summary: list[Row]) -> None:
     def cells(row: Row) -> list[str]:
-        digits = output.digits_for([row["mean"], row.get("optimum", 0)])
+        digits = digits_for([row["mean"], row.get("optimum", 0)])
         mean = plus_minus(row["mean"], row["ci95"], digits).removesuffix(" ± inf")
         bound = "≤ " if row.get("optimum_kind") == BOUND else ""
         optimum = f"{bound}{row['optimum']:.{digits}f}" if "optimum" in row else ""

@@ -38,6 +38,7 @@ def train(
     ] = None,
     record: options.Record = None,
     force: options.Force = False,
+    details: options.Details = False,
     json: options.Json = False,
 ) -> None:
     """Train a learner, and score it beside the built-in agents, from seeds that it never used.
@@ -76,8 +77,7 @@ def train(
     if json:
         output.print_json(result_of(rows, spent))
     else:
-        if scored := [row for row in rows if "error" not in row]:
-            print_comparison(run.world, run.task, scored)
+        print_comparison(run.world, run.task, rows, details)
         print(f"Trained for {spent['steps']:,} steps in {spent['seconds']:.0f} s; see {out}.")
         if (greedy := Checkpoint.read(out).greedy) is not None:
             way = "always takes its best action" if greedy else "samples its actions"

@@ -18,6 +18,7 @@ from peas.common.progress import Track, untracked
 from peas.scoring.attainable import End, bracket
 from peas.scoring.intervals import interval
 from peas.scoring.roster import labelled, make_agent, suitable_agents
+from peas.scoring.summary import BestScore, Comparison
 from peas.worlds import (
     BOUND,
     EXACT,
@@ -47,7 +48,7 @@ def compare(
     seed: int = 0,
     track: Track = untracked,
     on_failure: OnFailure | None = None,
-) -> list[Row]:
+) -> Comparison:
     """Score agents on the same episodes, beside the optimum.
 
     Args:
@@ -63,7 +64,7 @@ def compare(
 
     Returns:
         A row for each agent, as `peas compare --json` prints it. The row of an agent that failed
-        holds only `agent` and `error`.
+        holds only `agent` and `error`. A notebook shows the list as a table.
 
     Raises:
         InputError: a name is unknown, or the env's actions are not `Discrete`.
@@ -97,8 +98,9 @@ def compare(
             rows[name] = {"agent": name} | facts
     ours = _built_in_scores(task, given, scores)
     standards = _Standards(task, starts, ours, track)
+    told_rewards = [name for name in scores if isinstance(made[name], RewardedAgent)]
     for name, own in scores.items():
-        rows[name] |= standards.facts(own, as_played[name], isinstance(made[name], RewardedAgent))
+        rows[name] |= standards.facts(own, as_played[name], name in told_rewards)
     for name, own in scores.items():
         rows[name]["versus"] = {
             other: interval(own - s) for other, s in scores.items() if s is not own
@@ -116,7 +118,8 @@ def compare(
             warnings.warn(words, RuntimeWarning, stacklevel=2)
         else:
             raise AgentError(words) from failure
-    return [rows[name] for name in given]
+    best = {name: standards.best(as_played[name]) for name in scores if "optimum" in rows[name]}
+    return Comparison([rows[name] for name in given], task.success_title, best, told_rewards)
 
 
 def run_episodes(
@@ -171,7 +174,8 @@ class _Standards:
         best, facts = self._optimum(tuple(as_played))
         if best is None:
             return facts
-        bounds, proven = np.array([one.bound for one in best]), self._proven(tuple(best))
+        bounds = np.array([one.bound for one in best])
+        proven = self._task.attainable_as_planned() or self._proven(tuple(best))
         lost = interval(bounds - scores)  # where the optimum is a bound, so is the regret
         facts = facts | {"regret": lost["mean"], "regret_ci95": lost["ci95"]}
         if is_told_rewards and not proven.with_rewards:
@@ -180,6 +184,10 @@ class _Standards:
             self._play_cheap_agents()
         ends = bracket(proven, self._played)
         return facts | {"attainable": ends.facts(), "attainable_regret": ends.regret(scores)}
+
+    def best(self, as_played: Sequence[Optimum]) -> BestScore:
+        """The best possible score, where there is an optimum. No agent's play has a part in it."""
+        return BestScore.of(self._proven(tuple(self._optimum(tuple(as_played))[0] or ())))
 
     def _play_cheap_agents(self) -> None:
         """Add their scores to those of the built-in agents, among which `low` is found."""

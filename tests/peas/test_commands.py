@@ -67,7 +67,7 @@ def test_compare_in_the_maze(peas):
     assert list(rows) == ["random", "optimal"]
     assert abs(rows["optimal"]["regret"]) < 1.5 * rows["optimal"]["ci95"]
     assert gym.spec("KuiMaze-v0").reward_threshold == int(95 * rows["random"]["optimum"]) / 100
-    assert "0.7053 (exact)" in peas("compare KuiMaze-v0").out
+    assert "0.7053 (exact)" in peas("compare KuiMaze-v0 --details").out
 
 
 def test_the_optimum_obeys_the_step_limit():
@@ -79,7 +79,7 @@ def test_the_optimum_obeys_the_step_limit():
 
 
 def test_a_bound_is_called_a_bound(peas):
-    line = "compare Vacuum2D-v0 --agents model-based --episodes 20"
+    line = "compare Vacuum2D-v0 --agents model-based --episodes 20 --details"
     assert "a proven bound" in peas(line).out and "regret at most" in peas(line).out
     (row,) = peas(f"{line} --json").json
     assert row["optimum_kind"] == "upper bound" and row["mean"] < row["best_tour"] < row["optimum"]
@@ -103,7 +103,7 @@ def test_a_printed_bracket_claims_no_more_than_is_proven():
 @pytest.mark.parametrize(("width", "tables"), [(110, 1), (100, 2)])
 def test_a_comparison_fits_the_page(peas, monkeypatch, width, tables):
     monkeypatch.setenv("COLUMNS", str(width))
-    line = "compare Vacuum2D-v0 --agents randomized-reflex,model-based --episodes 20"
+    line = "compare Vacuum2D-v0 --agents randomized-reflex,model-based --episodes 20 --details"
     out = peas(line).out
     assert max(map(len, out.splitlines())) <= width and out.count("\nmodel-based ") == tables
 

@@ -72,12 +72,16 @@ class OptimalMaker:
             )
         return self._through_wrappers(copy.copy(found.agent))
 
-    def proven(self) -> Attainable | None:
-        """What planning has shown, or shows quickly. It has a `low` only if the agent exists."""
+    def proven(self, quickly: bool) -> Attainable | None:
+        """What a quick plan shows, or else what making the agent has shown so far.
+
+        It has a `low` only if the agent exists.
+        """
         if not self._task.wrapping.reveals_nothing:
             return None
         try:
-            if (found := self._latest or (self._quick if self._is_tiny else None)) is None:
+            found = (self._quick if self._is_tiny else None) if quickly else self._latest
+            if found is None:
                 return None
             self._through_wrappers(found.agent)
         except (NoExactAnswer, LimitError, Unsuitable):

@@ -92,7 +92,7 @@ class VacuumTask(GridTask):
     def attainable(
         self, starts: Sequence[Start], best: Sequence[Optimum], track: Track = untracked
     ) -> Attainable:
-        if (planned := self._optimal.proven()) is not None:
+        if (planned := self._optimal.proven(quickly=True)) is not None:
             return planned
         is_drawn = all(start.options is None for start in starts)
         if is_drawn and self.wrapping.reveals_nothing and dirt_is_hidden(self.core.batch):
@@ -100,6 +100,9 @@ class VacuumTask(GridTask):
                 bounds = self._in_each_room(track(starts, "attainable"), hidden_dirt_bound)
                 return Attainable(np.array(bounds), with_rewards=True)
         return Attainable(np.array([one.bound for one in best]), with_rewards=True)
+
+    def attainable_as_planned(self) -> Attainable | None:
+        return self._optimal.proven(quickly=False)
 
     def cheap_agents(self) -> Sequence[str]:
         return ("model-based", "noop")
