@@ -10,6 +10,7 @@ from agents.classic import (
 )
 from agents.episodes import Episode, run_episode
 from agents.model_based import ModelBasedAgent, TwoCellModelAgent
+from agents.programs import TextbookProgram, loc_A, loc_B
 
 __all__ = [
     "Agent",
@@ -24,7 +25,10 @@ __all__ = [
     "ReflexAgent",
     "RewardedAgent",
     "TableDrivenAgent",
+    "TextbookProgram",
     "TwoCellModelAgent",
     "Unsuitable",
+    "loc_A",
+    "loc_B",
     "run_episode",
 ]

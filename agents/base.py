@@ -21,6 +21,14 @@ Space: TypeAlias = spaces.Space[Any]
 class Agent(Protocol):
     """Any object with these two methods is an agent. It need not inherit from this class."""
 
+    def __init__(self, program: None = None) -> None:
+        if program is not None:
+            raise AgentError(
+                "Agent(program) is aima-python's; here, write `from agents import TextbookProgram` "
+                "and TextbookProgram(program)"
+            )
+        super().__init__()
+
     def reset(self, seed: int | None = None) -> None:
         """Forget the last episode. `seed` is for the agent's own random choices."""
 

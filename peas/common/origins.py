@@ -12,9 +12,11 @@ ROOT = Path(__file__).parents[2]
 # In a checkout, people put their own agents beside ours, which are these.
 OUR_AGENTS = {
     *("__init__", "base", "classic", "episodes", "exercises", "exploring", "filtering", "learning"),
-    *("model_based", "planned", "planning", "py", "qmdp", "rational", "search", "textbook", "uct"),
+    *("model_based", "planned", "planning", "programs", "py", "qmdp", "rational", "search"),
+    *("textbook", "uct"),
 }
-_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share", "/System", "/Library")
+_UNIX = ("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share", "/System", "/Library")
+_SYSTEM = (os.environ["SYSTEMROOT"],) if os.name == "nt" else _UNIX  # C:\dev is the user's
 _LIBRARY_PARTS = ("site-packages", "dist-packages", ".dist-info", ".egg-info", "__pycache__")
 
 

@@ -20,7 +20,7 @@ from peas.grading.submissions import Program
 _HARMLESS = {
     "agents": {
         *("base", "episodes", "Agent", "AgentError", "BaseAgent", "Episode", "MemorylessAgent"),
-        *("RewardedAgent", "Unsuitable", "run_episode"),
+        *("RewardedAgent", "Unsuitable", "run_episode", "TextbookProgram", "loc_A", "loc_B"),
     },
     "peas": {"compare", "grade", "register_task", "Task"},
 }

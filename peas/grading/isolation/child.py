@@ -134,7 +134,7 @@ def _import_entry(job: StudentJob, main_file: Path, root: Path) -> Entry:
     else:
         module = plugins.import_unrecorded(main_file.name)
     entry: Entry | None = getattr(module, job.entry, None)
-    if not callable(entry):
+    if entry is None or not (callable(entry) or hasattr(entry, "act")):
         classes = [value for value in vars(module).values() if isinstance(value, type)]
         own = [one.__name__ for one in classes if one.__module__ == module.__name__]
         hint = f"; it defines {', '.join(own)}" if own else ""
