@@ -7,6 +7,7 @@ python3 run.py test        the tests; further arguments go to pytest
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -26,8 +27,9 @@ def set_up(extra: str) -> None:
     print(f"Installing peas-gym{extra} into {VENV} ...", file=sys.stderr)
     if not any(PYTHON.parent.glob("pip*")):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    install = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extra}"]
-    if subprocess.call(install, cwd=ROOT, stdout=sys.stderr):
+    # The newest numba has no wheel for an Intel Mac, and an older one is better than a build.
+    install = [PYTHON, "-m", "pip", "install", "--quiet", "--prefer-binary"]
+    if subprocess.call([*install, "--editable", f".{extra}"], cwd=ROOT, stdout=sys.stderr):
         sys.exit("The installation failed; pip's message is above.")
     for done in {"", extra}:
         (VENV / f"installed-{digest}{done}").touch()
@@ -56,7 +58,8 @@ def main(arguments: list) -> None:
         command = [str(PYTHON), "-m", "pytest", f"--numprocesses={workers}"]
         # Workers that begin far apart do not compile the same kernels at the same time.
         command += ["--dist=worksteal", *arguments[1:]]
-    if os.name == "nt":
+    if os.name == "nt":  # it has no true exec
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the command, which decides
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
 

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 JOBS = 2
-SOLVER = (Path(__file__).parents[1] / "examples/grading/mdp/solution.py").read_text()
+SOLVER = (Path(__file__).parents[1] / "examples/grading/mdp/solution.py").read_text("utf-8")
 SLOW_SOLVER = f"""{SOLVER}
 import time
 class Agent(ValueIterationAgent):
@@ -48,7 +48,7 @@ def grade(kind, source, count):
         folder = Path(name)
         (folder / "class").mkdir()
         for number in range(count):
-            (folder / "class" / f"student_{number}.py").write_text(source)
+            (folder / "class" / f"student_{number}.py").write_text(source, "utf-8")
         (folder / "map.txt").write_text("...G\n.#.D\nS...")
         (folder / "a.toml").write_text(
             f'kind = "{kind}"\nentry = "Agent"\nmaps = ["map.txt"]\ntime_limit = 60\n'

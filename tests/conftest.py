@@ -1,4 +1,5 @@
 import contextlib
+import importlib.util
 import io
 import json
 import os
@@ -24,6 +25,39 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+# What an installation may lack, and the product's words when it does. Windows has no `posix`.
+OPTIONAL = {
+    "stable_baselines3": "needs the 'rl' extra",
+    "distributed": "needs the 'cluster' extra",
+    "posix": "marking needs Linux or macOS",
+    **dict.fromkeys(["torch", "sb3_contrib", "tensorboard", "dask", "moviepy", "resource"]),
+}
+LACKING = [name for name in OPTIONAL if not importlib.util.find_spec(name)]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test or a file that fails for want of an optional module is skipped.
+
+    With the `dev` extra on Linux or macOS nothing is lacking, so no failure is hidden there.
+    """
+    report = yield
+    for name in LACKING if report.failed else ():
+        signs = filter(None, [f"No module named '{name}'", OPTIONAL[name]])
+        if any(sign in report.longreprtext + report.capstderr for sign in signs):
+            report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"it needs {name}")
+            break
+    return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport
+
+
+@pytest.fixture
+def posix():
+    """For a test that needs `fork`, POSIX signals or POSIX permissions."""
+    importlib.import_module("posix")
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import enum
 import hashlib
 import pickle
 import sys
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,9 @@ from numba.core.dispatcher import Dispatcher
 _LIBRARIES = {"numba", "numpy", "scipy", *sys.stdlib_module_names}
 _VERSIONS = (sys.version, numba.__version__, np.__version__)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+# numba tests each folder with a temporary file. If Windows refuses it, older Pythons try two
+# billion other names. Newer ones try as many as this.
+tempfile.TMP_MAX = 20
 
 
 class KernelCache(FunctionCache):

@@ -40,10 +40,12 @@ _session = _Session()
 def begin(debug: bool, json: bool, own_process: bool) -> None:
     """With `json`, whatever else is printed from now on goes to standard error."""
     _session.debug = debug
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every terminal has arrows
+    for stream in (sys.stdout, sys.stderr):
+        # Not every terminal has arrows, and neither has Windows' own encoding of files and pipes.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     if json and own_process:  # C libraries, child processes and exit handlers write there too
-        _session.stdout = os.fdopen(os.dup(1), "w")
+        _session.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(2, 1)
     elif json:
         _session.stdout, sys.stdout = sys.stdout, sys.stderr

@@ -4,7 +4,7 @@ import codecs
 import csv
 import json
 import math
-import tempfile
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,7 +66,8 @@ def require_writable(folder: Path) -> None:
     """Raise `FileError` now if no file could be written into `folder` later. Nothing is made."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     try:
-        tempfile.TemporaryFile(dir=existing).close()
+        (probe := existing / f".{uuid.uuid4().hex}").touch()
+        probe.unlink()
     except OSError as error:
         raise FileError(f"cannot write into {folder}: {error.strerror}") from error
 

@@ -16,7 +16,7 @@ from types import ModuleType
 
 from gridcore.errors import InputError
 from peas.common.failures import blaming
-from peas.common.fingerprint import Inputs, file_digest, note_module, recording
+from peas.common.fingerprint import Inputs, file_digest, name_from, note_module, recording
 from peas.common.origins import is_in_our_packages
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
@@ -113,7 +113,7 @@ def name_of(code: object) -> str | None:
     if module is None or path is None or getattr(module, name, None) is not code:
         return None
     importable = module.__name__ != "__main__" and not module.__name__.startswith("_user_")
-    return f"{module.__name__ if importable else os.path.relpath(path)}:{name}"
+    return f"{module.__name__ if importable else name_from('.', path)}:{name}"
 
 
 def _import_from(root: Path, name: str, path: Path) -> ModuleType:

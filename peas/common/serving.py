@@ -40,7 +40,7 @@ class _Parent(event.Listener):
             try:
                 self.pipe.write(pickle.dumps((signal, value)))
                 self.pipe.flush()
-            except BrokenPipeError:  # the parent has been killed, so nobody waits for this call
+            except OSError:  # the parent has been killed, so nobody waits for this call
                 os._exit(1)
 
     def on_start(self, _: object = None) -> None:

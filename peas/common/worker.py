@@ -34,6 +34,7 @@ import gc, json, os, sys
 requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
+sys.stdout = sys.stderr
 sys.path[:] = json.loads(sys.argv.pop())
 gc.disable()
 from peas.common.serving import serve
@@ -113,8 +114,9 @@ class Worker:
                 [sys.executable, "-P", "-u", "-c", _BOOTSTRAP, json.dumps(paths)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=self._environment | dict(os.environ),
+                env=self._environment | {"PYTHONIOENCODING": "utf-8"} | dict(os.environ),
                 start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # so on Windows
             )
             self._messages = queue.SimpleQueue()
             pipes = self._process.stdout, self._messages

@@ -1,14 +1,19 @@
 """Running jobs on a Dask cluster. Each of its threads keeps a worker process of ours."""
 
+import io
 import itertools
 import logging
+import pickle
 import queue
 import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+import cloudpickle
 
 from gridcore.errors import InputError
 from peas.common.worker import Worker
@@ -148,11 +153,21 @@ class _Cluster:
             )
 
 
+class _PortablePickler(cloudpickle.Pickler):
+    """Linux cannot unpickle a `WindowsPath`, nor Windows a `PosixPath`."""
+
+    def reducer_override(self, value: object) -> object:
+        if isinstance(value, Path):
+            return Path, (value.as_posix(),)
+        return super().reducer_override(value)
+
+
 class _Call:
     """Hides the job from Dask, which would search a dataclass for futures."""
 
     def __init__(self, job: Job, sweep: str) -> None:
-        self.job, self.sweep = job, sweep
+        _PortablePickler(file := io.BytesIO()).dump(job)
+        self.job, self.sweep = file.getvalue(), sweep
 
     def __call__(self) -> Result:
         # The user's files may have changed since the last sweep, so its process is not used again.
@@ -160,4 +175,4 @@ class _Call:
             if hasattr(_this_thread, "worker"):
                 _this_thread.worker.close()
             _this_thread.worker, _this_thread.sweep = Worker(), self.sweep
-        return run_in(_this_thread.worker, self.job)
+        return run_in(_this_thread.worker, pickle.loads(self.job))

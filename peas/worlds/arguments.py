@@ -27,7 +27,7 @@ def plain(value: object) -> Json:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
+        return Path(value).as_posix()
     if isinstance(grid := getattr(value, "grid", value), GridMap):
         return f"{grid}\n"
     if name := plugins.name_of(value):
