@@ -12,6 +12,7 @@ from gridcore import checks
 from gridcore.batch import Batch, Info
 from gridcore.errors import InputError
 from gridcore.frozen import Fixed
+from gridcore.help_text import help_text
 from gridcore.jit import Array
 from gridcore.rendering import METADATA, Renderer
 from gridcore.rng import seed_array
@@ -38,6 +39,7 @@ class GridEnv(gym.Env[Observation, SupportsIndex]):
 
     def __init__(self, render_mode: str | None = None, **arguments: object) -> None:
         self.batch = batch = self.make_batch(1, None, **arguments)
+        self.__doc__ = help_text(type(self), self.make_batch, GridEnv, model=arguments.get("model"))
         self.action_names = batch.action_names
         """The name of each action."""
         self.max_steps = batch.max_steps

@@ -19,6 +19,7 @@ from gridcore.sensors import Observation, Space
 from gridcore.vector import Arrays, GridVectorEnv
 
 Options: TypeAlias = dict[str, object] | None
+_FLATTENED = "The env below, with its observation as one float32 vector.\n\n"  # for `help(env)`
 
 
 class _Part:
@@ -173,7 +174,7 @@ class Flat(gym.ObservationWrapper[Array, SupportsIndex, Observation]):
 
     def __init__(self, env: GridEnv) -> None:
         super().__init__(env)
-        self.max_steps = env.max_steps
+        self.max_steps, self.__doc__ = env.max_steps, _FLATTENED + str(env.__doc__)
         self.flattening = Flattening(env.observation_space)
         self.observation_space = self.flattening.space
 
@@ -196,6 +197,7 @@ class FlatVector(VectorWrapper):
     def __init__(self, env: GridVectorEnv) -> None:
         super().__init__(env)
         self.autoreset_mode, self.max_steps = env.autoreset_mode, env.max_steps
+        self.__doc__ = _FLATTENED + str(env.__doc__)
         self.flattening = Flattening(env.single_observation_space, env.num_envs)
         self.single_observation_space = self.flattening.space
         self.observation_space = batch_space(self.flattening.space, env.num_envs)

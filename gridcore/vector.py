@@ -14,6 +14,7 @@ from gridcore import checks
 from gridcore.batch import Batch
 from gridcore.errors import InputError
 from gridcore.frozen import Fixed
+from gridcore.help_text import help_text
 from gridcore.jit import Array
 from gridcore.rendering import METADATA, Renderer
 from gridcore.rng import seed_array
@@ -65,6 +66,9 @@ class GridVectorEnv(VectorEnv[Arrays, ArrayLike, Array]):
         if max_episode_steps not in (None, -1):
             time_limit = checks.integer("max_episode_steps", max_episode_steps, least=1)
         self.batch = self.make_batch(self.num_envs, time_limit, **arguments)
+        self.__doc__ = help_text(
+            type(self), self.make_batch, GridVectorEnv, model=arguments.get("model")
+        )
         self.action_names = self.batch.action_names
         self.max_steps = self.batch.max_steps
         self.single_observation_space = with_planes(self.batch.observation_space)
