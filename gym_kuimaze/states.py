@@ -51,9 +51,7 @@ class MazeVec(_Pair):  # type: ignore[misc]
 class State(MazeVec):
     """A cell. It is the tuple `(r, c)`, and adds as a `MazeVec` does.
 
-    Args:
-        r: the row, from 0 at the top.
-        c: the column, from 0 at the left.
+    The row `r` counts from 0 at the top, and the column `c` from 0 at the left.
     """
 
     __slots__ = ()
