@@ -21,8 +21,6 @@ class Playback:
 
     def wait(self, seconds: float) -> None:
         """Until the next frame is due."""
-        if not self.screen.takes_keys:
-            self.screen.linger(seconds)
         while self.screen.takes_keys:
             key = self.screen.key(math.inf if self.paused else seconds)
             if key in QUIT_KEYS:

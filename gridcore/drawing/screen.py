@@ -1,5 +1,7 @@
 """Where frames are shown: a window, a notebook cell, or nowhere."""
 
+import base64
+import io
 import math
 import os
 import sys
@@ -13,7 +15,8 @@ from gridcore.jit import Array
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
-    from IPython.display import DisplayHandle
+
+MAX_SLIDER_FRAMES = 500  # about 5 MB of a notebook's file
 
 
 class Screen:
@@ -29,31 +32,49 @@ class Screen:
         """The name of the next key that is pressed within that time."""
         return None
 
-    def linger(self, seconds: float) -> None:
-        """Leave the frame on show for a while, where there are no keys to wait for."""
-
     def close(self) -> None:
         pass
 
 
 class Inline(Screen):
-    """One picture in a notebook cell's output, which each frame replaces."""
+    """A picture in a notebook, which each frame replaces. When the cell ends it gets a slider."""
 
     def __init__(self, shell: "InteractiveShell") -> None:
         self._shell = shell
-        self._handles: dict[int, DisplayHandle] = {}
+        self._pictures: dict[int, bytes] = {}  # of the cell that is running, by frame number
 
     def show(self, frame: Array) -> None:
-        from IPython.display import display
+        from IPython.display import DisplayHandle
 
-        cell = self._shell.execution_count
-        if cell in self._handles:
-            self._handles[cell].update(Image.fromarray(frame))
+        file = io.BytesIO()  # with a palette, the file is half as large and is written sooner
+        Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE).save(file, "PNG")
+        picture, self._height = (
+            {"image/png": base64.b64encode(file.getvalue()).decode()},
+            len(frame),
+        )
+        number = next(reversed(self._pictures), -1) + 1
+        if number == 0:
+            self._output = DisplayHandle()
+            self._output.display(picture, raw=True)
+            self._shell.events.register("post_run_cell", self._add_slider)
         else:
-            self._handles = {cell: display(Image.fromarray(frame), display_id=True)}
+            self._output.update(picture, raw=True)
+        if number > MAX_SLIDER_FRAMES:
+            self._pictures.popitem()
+        self._pictures[number], self._latest = file.getvalue(), picture
 
-    def linger(self, seconds: float) -> None:
-        time.sleep(seconds)
+    def _add_slider(self, result: object) -> None:
+        from gridcore.drawing.slider import for_notebook, slider_page
+
+        self._shell.events.unregister("post_run_cell", self._add_slider)
+        pictures, self._pictures = self._pictures, {}
+        if len(pictures) > 1:
+            title = "Move the slider, or press Play"
+            if max(pictures) > MAX_SLIDER_FRAMES:
+                title += f" (the first {MAX_SLIDER_FRAMES} frames, and the last)"
+            page = slider_page(title, [f"frame {n}" for n in pictures], list(pictures.values()))
+            slider = {"text/html": for_notebook(page, self._height)}
+            self._output.update(self._latest | slider, raw=True)
 
 
 class Window(Screen):

@@ -1,16 +1,13 @@
 """A recording's frames, as a GIF or as one HTML page with a slider."""
 
-import base64
-import html
 import io
 from collections.abc import Callable, Sequence
-from importlib import resources
 from pathlib import Path
 
-import jinja2
 import numpy as np
 from PIL import Image
 
+from gridcore.drawing.slider import for_notebook, slider_page
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from peas.common.files import refuse_overwrite, replacing, require_writable, write_text
@@ -68,16 +65,7 @@ class Recording:
 
     def page(self) -> str:
         """An HTML page that needs no other file."""
-        template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-        frames = [
-            {"caption": caption, "picture": base64.b64encode(picture).decode()}
-            for caption, picture in zip(self.captions, self._pictures, strict=True)
-        ]
-        return jinja2.Template(template, autoescape=True).render(title=self.title, frames=frames)
+        return slider_page(self.title, self.captions, self._pictures)
 
     def _repr_html_(self) -> str:
-        # In a frame of its own, the page's script and keys do not meet the notebook's.
-        size = f'width="100%" height="{len(self.frame(0)) + 150}" style="border: 0"'
-        return (
-            f'<iframe sandbox="allow-scripts" {size} srcdoc="{html.escape(self.page())}"></iframe>'
-        )
+        return for_notebook(self.page(), len(self.frame(0)))

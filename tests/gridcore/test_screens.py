@@ -1,5 +1,7 @@
 """The window runs on SDL's dummy driver here, and is sent the events that a user would cause."""
 
+import re
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -71,16 +73,21 @@ def test_the_scale_runs_from_orange_to_blue():
     assert low[0] > low[2] + 100 and high[2] > high[0] + 100 and np.ptp(doomed) < 15
 
 
-def test_in_a_notebook_each_cell_gets_one_picture_that_is_updated(monkeypatch):
+def test_in_a_notebook_each_cell_ends_with_a_slider(monkeypatch):
     from IPython.core.interactiveshell import InteractiveShell
     from IPython.utils.capture import capture_output
 
     shell = InteractiveShell.instance()
     monkeypatch.setattr(shell, "kernel", object(), raising=False)
-    with capture_output() as shown:
-        env = gym.make("gym_kuimaze:KuiMaze-v0", render_mode="human")
-        env.reset(seed=0)
-        env.step(0)
+    monkeypatch.setattr("gridcore.drawing.screen.MAX_SLIDER_FRAMES", 3)
+    env = shell.user_ns["env"] = gym.make("gym_kuimaze:KuiMaze-v0", render_mode="human")
+    cells = {}
+    for steps in (0, 1, 5):
+        with capture_output() as cells[steps]:
+            shell.run_cell(f"env.reset(seed=0)\nfor _ in range({steps}): env.step(3)")
+    env.close()
     InteractiveShell.clear_instance()
-    assert [output.update for output in shown.outputs] == [False, True]
-    assert all("image/png" in output.data for output in shown.outputs)
+    assert [list(output.data) for output in cells[0].outputs] == [["image/png"]]
+    assert [output.update for output in cells[1].outputs] == [False, True, True]
+    for steps, frames in {1: ["0", "1"], 5: ["0", "1", "2", "5"]}.items():
+        assert re.findall(r"frame (\d)", cells[steps].outputs[-1].data["text/html"]) == frames
