@@ -127,7 +127,7 @@ def draw_values(
     Args:
         env: a maze env, a `Maze` or a course problem.
         values: they colour the cells.
-        policy: it is drawn as arrows.
+        policy: it is drawn as arrows. In an array, -1 draws none.
         action_values: by state and then action. They get a second panel, if the cells are large
             enough for it.
         path: cells to draw a line through.
@@ -154,7 +154,8 @@ def draw_values(
         moves = policy is not None and not maze.terminal[state]
         if values is not None and numbered and not np.isnan(values[state]):
             board.text((row - 0.08 * moves, column), short_number(values[state], 3), size=0.22)
-        if policy is not None and moves and (values is None or np.isfinite(values[state])):
+        is_valued = values is None or np.isfinite(values[state])
+        if policy is not None and moves and is_valued and policy[state] >= 0:
             board.arrow(
                 (row + 0.25 * numbered, column), policy[state], size=0.14 if numbered else 0.3
             )

@@ -64,7 +64,7 @@ class WalkerViewer:
         self.walkers, self.index = walkers, index
         self.score = 0.0
         self.tracker: Tracker | None = None
-        self._ended = False
+        self._steps_at_exit = 0  # 1 on reaching a terminal; the next step leaves the maze
         self.percept: Mapping[str, Array] = {}
         self.trail: deque[Position] = deque(maxlen=2000)
 
@@ -76,14 +76,14 @@ class WalkerViewer:
         if walker["steps"] == 0:
             self.score = 0.0
             self.trail.clear()
+            self._steps_at_exit = 0
         self.trail.append(self.walkers.position(self.index))
         if self.tracker is not None:
             if walker["steps"] == 0:
                 self.tracker.begin(percept)
-            elif not self._ended:
+            elif not self._steps_at_exit:
                 self.tracker.step(int(walker["last_move"]) % BUMPED, percept)
-            # From a terminal, the next step leaves the maze.
-            self._ended = self.walkers.maze_of(self.index).terminal[walker["state"]]
+        self._steps_at_exit += bool(self.walkers.maze_of(self.index).terminal[walker["state"]])
 
     def narration(self) -> list[str]:
         """The last action and the percept, in words."""
@@ -108,6 +108,6 @@ class WalkerViewer:
         facts = (
             f"step {self.walkers.records['steps'][self.index]} · score {round(self.score, 12):zg}"
         )
-        return compose(
-            panels, f"{facts} · {hint}" if hint else facts, notes=notes or self.narration()
-        )
+        ending = "one more step exits" if self._steps_at_exit == 1 else ""
+        caption = " · ".join(filter(None, [facts, ending, hint]))
+        return compose(panels, caption, notes=notes or self.narration())

@@ -222,6 +222,11 @@ def astar(problem: object, heuristic: Heuristic | None = None) -> SearchResult:
     return best_first(problem, lambda node: node.cost + h(node.state))
 
 
+def lacks_heuristic(search: object, problem: Problem) -> bool:
+    """Whether `search` is an informed search that would fall back on h = 0 in this problem."""
+    return search in (astar, greedy_best_first) and getattr(problem, "heuristic", None) is None
+
+
 def _own_heuristic(problem: Problem) -> Heuristic:
     return getattr(problem, "heuristic", None) or (lambda state: 0)
 

@@ -1,5 +1,6 @@
 """What a search asks of a problem, and how an env becomes one."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, TypeAlias, cast, runtime_checkable
 
@@ -43,7 +44,7 @@ def as_search_problem(given: object) -> Problem:
         return problem
     if hasattr(core, "P") and hasattr(core, "initial_state_distrib"):
         starts = np.flatnonzero(core.initial_state_distrib).tolist()
-        return cast(Problem, ToyTextSearch(core.P, starts))
+        return cast(Problem, ToyTextSearch(core.P, starts, grid_shape(core, len(core.P))))
     raise InputError(
         f"{type(problem).__name__} is no search problem: it needs get_start, is_goal, "
         "get_actions and get_transition_result"
@@ -54,10 +55,13 @@ class ToyTextSearch:
     """A toy-text table with one start and exact moves, such as that of CliffWalking.
 
     A step with a negative reward costs that much, and any other step costs 1. An ending that is
-    not one of the `goal_states` is a dead end.
+    not one of the `goal_states` is a dead end. If the states are the cells of a grid with that
+    `shape`, row by row, `heuristic` is a Manhattan distance, and otherwise it is None.
     """
 
-    def __init__(self, table: Table, starts: Sequence[int]) -> None:
+    def __init__(
+        self, table: Table, starts: Sequence[int], shape: tuple[int, int] | None = None
+    ) -> None:
         TabularMDP.of(table)  # which refuses a table that is not well formed
         if len(starts) != 1:
             raise InputError(f"a search needs one start, and this env has {len(starts)}")
@@ -71,6 +75,22 @@ class ToyTextSearch:
                     f"a search needs exact moves, and action {action} in state {state} has several "
                     "outcomes; use a planner, or the env's is_slippery=False"
                 )
+        self._width = shape[1] if shape else 1
+        self.heuristic = self._manhattan if shape else None
+
+    def _manhattan(self, state: int) -> float:
+        """It never overestimates, even where a move jumps, as from the cliff back to the start."""
+        nearest = min((self._distance(state, goal) for goal in self._goals), default=0)
+        return nearest * self._least_cost_per_cell
+
+    @functools.cached_property
+    def _least_cost_per_cell(self) -> float:
+        moves = ((s, *move) for s, by_action in self._moves.items() for move in by_action.values())
+        return min((cost / self._distance(s, to) for s, to, cost in moves if to != s), default=0)
+
+    def _distance(self, one: int, other: int) -> int:
+        width = self._width
+        return abs(one // width - other // width) + abs(one % width - other % width)
 
     def get_start(self) -> int:
         return self._start
@@ -83,6 +103,13 @@ class ToyTextSearch:
 
     def get_transition_result(self, state: int, action: int) -> tuple[int, float]:
         return self._moves[state][action]
+
+
+def grid_shape(env: object, n_states: int) -> tuple[int, int] | None:
+    """That of `desc`, as in FrozenLake, or `shape`, as in CliffWalking, if each cell is a state."""
+    shape = np.shape(getattr(env, "desc", ()))
+    shape = shape if len(shape) == 2 else tuple(np.ravel(getattr(env, "shape", ())).tolist())
+    return (shape[0], shape[1]) if len(shape) == 2 and shape[0] * shape[1] == n_states else None
 
 
 def outcomes_in(table: Table) -> Iterator[tuple[int, int, Transition]]:

@@ -10,8 +10,10 @@ from typing import NamedTuple, TypeVar
 from agents import planning
 from agents.planning.point_based.solver import TIME_LIMIT
 from agents.search import SEARCHES, SearchResult
+from agents.textbook.search import lacks_heuristic
 from gridcore import TabularPOMDP, save_model
 from gridcore.errors import InputError
+from peas.cli import output
 from peas.common.files import Row, replacing
 from peas.common.worker import Worker
 from peas.planning import solutions
@@ -69,12 +71,12 @@ def run_planner(
     if plan is None and (watch or plot):
         raise InputError("--plot and --watch are for a maze's own states and actions")
     if plan is not None and watch:
-        animation = Animation(plan, mdp, gamma)
+        animation = Animation(plan, mdp, gamma, method)
 
     def work() -> tuple[planning.Solution, list[Snapshot]]:
         if record is not None:
             return traced_solve(mdp, gamma, method, tol, iterations, animation)
-        if iterations is not None:
+        if iterations is not None or watch:
             return solve_stepwise(mdp, gamma, method, tol, iterations, animation), []
         planner = load_planner(method) if is_users else method
         return planning.solve(mdp, gamma, planner, tol, callback=animation), []
@@ -105,6 +107,8 @@ def run_planner(
 def run_search(problem: PlanningProblem, method: str, request: Request) -> tuple[Row, str]:
     """The facts to print, and the path as text."""
     plan, searched, watched = problem.map, problem.search_problem(), None
+    if lacks_heuristic(SEARCHES[method], searched):
+        output.note(f"This problem has no heuristic, so {method} uses h = 0.")
     if request.record or request.iterations:
         from peas.recording.searches import WatchedProblem
 

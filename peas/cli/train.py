@@ -1,5 +1,6 @@
 """`peas train`"""
 
+import dataclasses
 import warnings
 from pathlib import Path
 from typing import Annotated
@@ -60,9 +61,11 @@ def train(
             if record is None:
                 spent = training.train(run, out, resume, report)
             else:
-                from peas.recording.learners import TableRecorder
+                from peas.recording.learners import TableRecorder, with_few_envs
 
                 options.check_output(record, force, ".gif", ".html")
+                if not resume and "envs" not in changes:
+                    run = dataclasses.replace(run, settings=with_few_envs(run.settings))
                 spent = training.train(run, out, resume, report, recorder := TableRecorder(run))
                 recorder.recording().save(record)
             rows = judge(run, out, episodes, meter.track, failures.__setitem__)

@@ -8,11 +8,13 @@ from agents import Agent, Episode
 from agents.base import Observation
 from gridcore.drawing import Playback, Screen
 from gridcore.drawing.keys import QUIT_KEYS
+from gridcore.jit import Array
 from peas.common.files import replacing
 from peas.common.progress import Report
 from peas.recording.gif import GifWriter
 from peas.worlds import Task
 from peas.worlds.seeding import play_episode
+from peas.worlds.showing import captioned
 from peas.worlds.starts import Start
 
 MAX_FRAMES = 400  # of a longer episode, every few steps are shown
@@ -77,14 +79,11 @@ def watch(task: Task, agent: Agent, start: Start, screen: Screen, fps: float) ->
 def drive(task: Task, start: Start, screen: Screen) -> tuple[Episode, list[int]]:
     """Let the user play an episode, seeing the picture. Returns it, and its actions."""
     keys, so_far, actions = task.keys(), Episode(0.0, 0, None, None), []
-    arrows = {"up", "right", "down", "left"} & keys.keys()
-    others = [key for key in keys if key not in arrows]
-    hint = " ".join(["keys:", "arrows", *others] if arrows else ["keys:", *others])
     first, over = int(getattr(task.env.action_space, "start", 0)), False
     task.env.reset(seed=start.seed, options=start.options)
     with suppress(Quit):
         while not over:
-            screen.show(task.picture(so_far.steps, so_far.score, f"{hint} · q quits"))
+            screen.show(_with_keys(task, so_far, keys_in_words(task)))
             while (key := _next_key(screen)) not in keys:
                 pass
             actions.append(first + keys[key])
@@ -98,11 +97,26 @@ def wants_another(task: Task, so_far: Episode, screen: Screen) -> bool:
     """Show the episode's end until the user chooses."""
     with suppress(Quit):
         if screen.takes_keys:
-            screen.show(task.picture(so_far.steps, so_far.score, "over · r again · q quits"))
+            screen.show(_with_keys(task, so_far, "The episode is over. Press r for another."))
             while _next_key(screen) != "r":
                 pass
             return True
     return False
+
+
+def keys_in_words(task: Task) -> str:
+    """What each key does, with the four arrows as one."""
+    keys: dict[str, list[str]] = {}
+    for key, number in task.keys().items():
+        if key in ("up", "right", "down", "left"):
+            keys["move"] = ["arrow keys"]
+        else:
+            keys.setdefault(task.action_in_words(number), []).append(key)
+    return " · ".join(f"{' or '.join(names)}: {action}" for action, names in keys.items())
+
+
+def _with_keys(task: Task, so_far: Episode, words: str) -> Array:
+    return captioned(task.picture(so_far.steps, so_far.score), "q: quit", [words])
 
 
 def _next_key(screen: Screen) -> str:

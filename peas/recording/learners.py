@@ -13,12 +13,14 @@ from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.wrappers import Env
 from peas.recording.film import Recording
-from peas.recording.pictures import value_frame
-from peas.recording.snapshots import Snapshot, Snapshots
+from peas.recording.pictures import value_frame, without_ties
+from peas.recording.snapshots import MAX_SNAPSHOTS, Snapshot, Snapshots
 from peas.training import train, tuned_settings
 from peas.training.run import Run
-from peas.training.settings import LearnerClass
+from peas.training.settings import LearnerClass, Settings
 from peas.worlds import World, floor_plan_of
+
+MAX_STEPS_ON_ONE_ENV = 100_000  # which take a few seconds
 
 
 def record_training(
@@ -34,7 +36,8 @@ def record_training(
         env: a Gymnasium env with `Discrete` actions, its id, or `file.py:name`.
         algo: a learner's name, `file.py:name` or class. Its state must hold `q[state, action]`.
         steps: how many env steps to train for.
-        tune: the learner's other settings. A built-in one runs on one env, unless `envs` is given.
+        tune: the learner's other settings. A built-in one runs on one env, unless `envs` is given
+            or there are over 100,000 steps.
         seed: fixes every random choice.
 
     Returns:
@@ -46,13 +49,22 @@ def record_training(
     """
     world = World.of(env)
     settings = tuned_settings(world, {"algo": algo, "steps": steps, **(tune or {})})
-    if "envs" in settings.values and "envs" not in (tune or {}):
-        settings = settings.changed({"envs": 1})
-    run = Run(world, settings, seed)
+    run = Run(world, settings if "envs" in (tune or {}) else with_few_envs(settings), seed)
     recorder = TableRecorder(run)
     with tempfile.TemporaryDirectory() as folder:
         train(run, Path(folder), watch=recorder)
     return recorder.recording()
+
+
+def with_few_envs(settings: Settings) -> Settings:
+    """A frame is taken after each round, and many envs use up the steps in a few rounds."""
+    envs, rollout = settings.values.get("envs"), settings.values.get("rollout", 1)
+    if not (isinstance(envs, int) and isinstance(rollout, int)):
+        return settings
+    most = (
+        settings.steps // (rollout * MAX_SNAPSHOTS) if settings.steps > MAX_STEPS_ON_ONE_ENV else 1
+    )
+    return settings.changed({"envs": max(1, min(envs, most))})
 
 
 class TableRecorder:
@@ -84,7 +96,8 @@ class TableRecorder:
 
         def draw(snapshot: Snapshot) -> Array:
             q = snapshot.data
-            return value_frame(plan, q.max(axis=1), q.argmax(axis=1), q, scale, snapshot.caption)
+            policy = without_ties(q.argmax(axis=1), q)
+            return value_frame(plan, q.max(axis=1), policy, q, scale, snapshot.caption)
 
         return Recording(f"{self._run.settings.name} on {self._run.world}", snapshots, draw)
 

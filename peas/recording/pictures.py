@@ -13,7 +13,7 @@ from gridcore.drawing import Board, ColourScale, colours, compose, legend
 from gridcore.jit import Array
 from gridcore.wording import short_number
 from peas.planning.solutions import bound_as_text, value_as_text
-from peas.worlds.floor_plan import FloorPlan, MazeMap
+from peas.worlds.floor_plan import NO_ACTION, FloorPlan, MazeMap
 
 MAX_COLUMNS, MAX_ROWS = 16, 8  # the states and actions of a table with numbers in it
 LARGEST_WITH_ARROWS = 70  # the side of a map; on a larger one, only the route is drawn
@@ -40,7 +40,16 @@ def solution_frame(
         route = plan.route(solution.policy)
     else:
         q = action_values(mdp, solution.values, gamma)
+        caption += "" if solution.converged else " · the action values look one step ahead"
     return plan.draw(caption + hint, solution.values, solution.policy, q, route)
+
+
+def without_ties(policy: Array, q: Array) -> Array:
+    """The policy, with no action in a state that has several which are all worth the same."""
+    is_available = q > -np.inf
+    is_best = np.isclose(q, q.max(axis=1, keepdims=True), rtol=1e-12, atol=0)
+    all_tie = (is_best | ~is_available).all(axis=1) & (is_available.sum(axis=1) > 1)
+    return np.where(all_tie, NO_ACTION, policy.astype(int))
 
 
 def value_frame(
@@ -49,17 +58,18 @@ def value_frame(
     """Values, policy and action values, each by the model's own numbers of states and actions."""
     if plan is not None:
         return plan.draw(caption, values, policy, q, scale=scale)
+    choosing = np.flatnonzero(np.isfinite(values) & (policy != NO_ACTION)).tolist()
     if len(q) > MAX_COLUMNS or q.shape[1] > MAX_ROWS:
         board = Board(scale(_wrapped(values, np.nan)))
         if board.cell >= 16:
-            for state in np.flatnonzero(np.isfinite(values)).tolist():
+            for state in choosing:
                 board.text(divmod(state, board.shape[1]), str(policy[state]), 0.5)
         title = f"Value (colour) and action of state {board.shape[1]} × row + column"
         return compose([board.panel(title)], caption, legend(scale))
     board = Board(scale(q.T), side=900, largest_cell=80)
     for (state, action), value in np.ndenumerate(q):
         board.text((action, state), short_number(value, 2) if np.isfinite(value) else "–", 0.25)
-    for state in np.flatnonzero(np.isfinite(values)).tolist():
+    for state in choosing:
         board.outline((policy[state], state), colours.INK)
     title = "Q by action (row) and state (column); the policy is framed"
     return compose([board.panel(title)], caption, legend(scale))

@@ -16,9 +16,9 @@ from peas.planning.planners import planner_name
 from peas.planning.problems import PlanningProblem, problem_of
 from peas.planning.solutions import bound_as_text
 from peas.recording.film import Recording
-from peas.recording.pictures import solution_frame, value_frame
+from peas.recording.pictures import solution_frame, value_frame, without_ties
 from peas.recording.snapshots import Snapshot, Snapshots
-from peas.worlds.floor_plan import MazeMap
+from peas.worlds.floor_plan import NO_ACTION, MazeMap
 
 
 def record_solve(
@@ -28,7 +28,10 @@ def record_solve(
     iterations: int | None = None,
     tol: float = 1e-6,
 ) -> Recording:
-    """Record the values after each iteration of a planner, with the policy that is greedy for them.
+    """Record the values after each iteration of a planner, with action values and best actions.
+
+    In value iteration these are the action values whose maximum gave the values. For any other
+    planner they look one step ahead. A state in which all actions tie gets no arrow.
 
     Args:
         problem: an env, a model, a course problem, or a name that `peas solve` takes. By default
@@ -64,21 +67,47 @@ def traced_solve(
     callback: Callback | None = None,
 ) -> tuple[Solution, list[Snapshot]]:
     """As `solve_stepwise`, with snapshots of the values. The last is of the solution."""
-    snapshots = Snapshots()
+    snapshots, iterates = Snapshots(), _Iterates(mdp, method)
 
     def note(iteration: int, values: Array) -> None:
-        snapshots.offer(lambda: Snapshot(f"iteration {iteration}", checked_values(values, mdp)))
+        iterates.add(values)
+        snapshots.offer(lambda: iterates.snapshot(f"iteration {iteration}"))
         if callback is not None and iteration:
             callback(iteration, values)
 
     if method == "value-iteration":
-        note(0, np.zeros(mdp.n_states))
+        snapshots.offer(lambda: iterates.snapshot("iteration 0"))
     solution = solve_stepwise(mdp, gamma, method, tol, iterations, note)
     caption = f"iteration {solution.iterations}" if solution.iterations else "result"
     caption += " · converged" if solution.converged else " · not converged"
     if np.isfinite(solution.error_bound):
         caption += f" · error at most {bound_as_text(solution.error_bound)}"
-    return solution, snapshots.ending_with(Snapshot(caption, solution.values))
+    before = None if solution.converged else iterates.before
+    return solution, snapshots.ending_with(Snapshot(caption, solution.values, before))
+
+
+class _Iterates:
+    """A planner's latest values and, in value iteration, those before them."""
+
+    def __init__(self, mdp: TabularMDP, method: str | Planner) -> None:
+        self._mdp, self._latest = mdp, np.zeros(mdp.n_states)
+        self.before = np.empty(0) if method == "value-iteration" else None  # none precede V_0
+
+    def add(self, values: Array) -> None:
+        self.before = None if self.before is None else self._latest
+        self._latest = checked_values(values, self._mdp)
+
+    def snapshot(self, caption: str) -> Snapshot:
+        return Snapshot(caption, self._latest, self.before)
+
+
+def _choices(mdp: TabularMDP, gamma: float, snapshot: Snapshot) -> tuple[Array, Array]:
+    """The policy and the action values to draw beside a snapshot's values."""
+    if snapshot.before is not None and len(snapshot.before) == 0:
+        return np.full(mdp.n_states, NO_ACTION), np.zeros(mdp.rewards.shape)
+    basis = snapshot.data if snapshot.before is None else snapshot.before
+    q = action_values(mdp, basis, gamma)
+    return without_ties(greedy_policy(mdp, basis, gamma), q), q
 
 
 def solve_recording(
@@ -95,10 +124,10 @@ def solve_recording(
     scale = ColourScale(*(snapshot.data for snapshot in snapshots))
 
     def draw(snapshot: Snapshot) -> Array:
-        values, is_last = snapshot.data, snapshot is snapshots[-1]
-        policy = solution.policy if is_last else greedy_policy(mdp, values, gamma)
-        q = action_values(mdp, values, gamma)
-        return value_frame(plan, values, policy, q, scale, snapshot.caption)
+        policy, q = _choices(mdp, gamma, snapshot)
+        if snapshot is snapshots[-1] and snapshot.before is None:
+            policy = solution.policy  # at γ = 1, not every action that ties leads to an end
+        return value_frame(plan, snapshot.data, policy, q, scale, snapshot.caption)
 
     return Recording(f"{method} on {problem.name}, γ = {gamma:g}", snapshots, draw)
 
@@ -106,18 +135,20 @@ def solve_recording(
 class Animation:
     """A planner's callback that shows each iteration. It speeds up as they go by."""
 
-    def __init__(self, plan: MazeMap, mdp: TabularMDP, gamma: float) -> None:
+    def __init__(self, plan: MazeMap, mdp: TabularMDP, gamma: float, method: str) -> None:
+        self._iterates = _Iterates(mdp, method)
         self.plan, self.mdp, self.gamma, self.screen = plan, mdp, gamma, open_screen("peas solve")
         self._playback, self._next_shown = Playback(self.screen), 1.0
         if not self.screen.takes_keys:
             raise InputError("--watch needs a display; --plot FILE.png does not")
 
     def __call__(self, iteration: int, values: Array) -> None:
+        self._iterates.add(values)
         if self.screen.takes_keys and (iteration >= self._next_shown or self._playback.paused):
             self._next_shown = iteration * 1.02
             caption = f"iteration {iteration} · {self._playback.hint}"
-            q = action_values(self.mdp, values, self.gamma)
-            self.screen.show(self.plan.draw(caption, values, q.argmax(axis=1), q))
+            policy, q = _choices(self.mdp, self.gamma, self._iterates.snapshot(caption))
+            self.screen.show(self.plan.draw(caption, values, policy, q))
             self._playback.wait(max(0.03, 0.6 / iteration**0.5))
 
     def finish(self, solution: Solution) -> None:

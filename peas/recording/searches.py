@@ -7,6 +7,7 @@ import numpy as np
 
 from agents.search import SEARCHES, SearchResult
 from agents.textbook.mdp import Action, State
+from agents.textbook.search import lacks_heuristic
 from agents.textbook.search_problem import Problem, as_search_problem
 from gridcore import checks
 from peas.planning.problems import problem_of
@@ -48,6 +49,8 @@ def record_search(
     if isinstance(method, str):
         method = method.replace("_", "-")
         checks.known("search", [method], SEARCHES)
+        if lacks_heuristic(SEARCHES[method], watched):
+            name += ", which has no heuristic (h = 0)"
         return watched.recording(f"{method} on {name}", plan, watched.run(SEARCHES[method]))
     title = f"{getattr(method, '__name__', 'search')} on {name}"
     return watched.recording(title, plan, watched.run(method))

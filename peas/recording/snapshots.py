@@ -12,6 +12,7 @@ MAX_BYTES = 2**27
 class Snapshot(NamedTuple):
     caption: str
     data: Array
+    before: Array | None = None  # in value iteration, the values from which `data` was computed
 
 
 class Snapshots:

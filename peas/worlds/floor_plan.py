@@ -23,6 +23,8 @@ from gym_kuimaze.search import MazeSearch
 if TYPE_CHECKING:
     from gridcore.drawing import Board, ColourScale
 
+NO_ACTION = -1  # in a policy, for a state that gets no arrow
+
 
 @dataclass(frozen=True, eq=False)
 class FloorPlan:
@@ -88,7 +90,8 @@ class FloorPlan:
         from gym_kuimaze.picture import draw_values
 
         by_cell = None if values is None else values[self.states]
-        arrows = None if policy is None else np.argsort(self.actions)[policy[self.states]]
+        directions = np.append(np.argsort(self.actions), NO_ACTION)  # NO_ACTION is the last index
+        arrows = None if policy is None else directions[policy[self.states]]
         by_direction = None if q is None else q[self.states][:, self.actions]
         return draw_values(self._maze, by_cell, arrows, by_direction, path, caption, scale)
 

@@ -1,3 +1,4 @@
+import copy
 import csv
 import os
 import signal
@@ -16,6 +17,7 @@ from peas.cli import app, options, sweep
 from peas.cli.compare import describe_attainable
 from peas.recording import episodes as recording
 from peas.scoring.intervals import interval
+from peas.scoring.summary import BestScore, Comparison
 
 COMMANDS = ["list", "compare", "solve", "bench", "play", "train", "report", "sweep"]
 SUCKER = """
@@ -106,6 +108,46 @@ def test_a_comparison_fits_the_page(peas, monkeypatch, width, tables):
     line = "compare Vacuum2D-v0 --agents randomized-reflex,model-based --episodes 20 --details"
     out = peas(line).out
     assert max(map(len, out.splitlines())) <= width and out.count("\nmodel-based ") == tables
+
+
+@pytest.mark.parametrize(
+    ("world", "ending"),
+    [
+        ("VacuumTrivial-v0", "can expect is 12.67."),  # (19 + 10 + 9) / 3
+        ("KuiMaze-v0", "can expect in these episodes is 0.7053."),
+        (
+            "Vacuum2D-v0 --map open --set size=1,5 --set max_steps=12",
+            "in these episodes is at most",
+        ),
+    ],
+)
+def test_the_best_possible_does_not_depend_on_who_plays(peas, world, ending):
+    said = set()
+    for agents in ("random", "optimal,random", "random,optimal"):
+        out = peas(f"compare {world} --agents {agents} --episodes 6").out
+        assert out.count("\nrandom ") == 1 and ("regret at most" in out) == ("at most" in ending)
+        said |= {line for line in out.splitlines() if line.startswith("The best score")}
+    assert len(said) == 1 and ending in said.pop()
+
+
+def test_a_notebook_shows_the_rows_as_a_table():
+    agents = {"<b>": "noop", "broken": lambda observation: int("<i>")}
+    rows = product.compare("VacuumTrivial-v0", agents, 6, on_failure=lambda *_: None)
+    page = rows._repr_html_()
+    assert "<td>&lt;b&gt;</td><td>0.00 ± 0.00</td><td>12.67</td><td>0.0%</td>" in page
+    assert "broken failed" in page and "<i>" not in page
+    assert copy.deepcopy(rows) == list(rows) and copy.deepcopy(rows)._repr_html_() == page
+
+
+def test_each_regret_is_against_a_bound_that_holds_for_that_agent():
+    rows = [{"agent": name, "mean": 7.0, "ci95": 0.0, "episodes": 2} for name in "ab"]
+    bound = BestScore(8.001, False, True, with_rewards=False)
+    told = Comparison(rows, best={"a": bound, "b": bound}, told_rewards=["b"])
+    assert [line[2] for line in told.table()] == ["regret at most", "1.01", ""]
+    assert "at most 8.01." in told.sentences()[0] and "b is also told" in told.sentences()[1]
+    apart = Comparison(rows, best={"a": bound, "b": bound._replace(high=6.0)})
+    assert [line[2] for line in apart.table()[1:]] == ["1.01", "-1.00"]
+    assert "own starts" in apart.sentences()[0] and "lucky" in apart.sentences()[1]
 
 
 def test_the_users_agent_and_map(peas):

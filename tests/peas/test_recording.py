@@ -15,11 +15,14 @@ from PIL import Image
 from agents import textbook
 from agents.learning.tabular import QLearning
 from agents.planning import action_values
+from agents.search import astar
+from agents.textbook.search_problem import ToyTextSearch
 from gridcore.errors import InputError
 from kuimaze2 import SearchProblem
 from peas import record_search, record_solve, record_training
+from peas.recording.episodes import keys_in_words
 from peas.recording.snapshots import MAX_SNAPSHOTS, Snapshot, Snapshots
-from peas.worlds import floor_plan_of, task_of
+from peas.worlds import World, floor_plan_of, task_of
 
 
 def captions(path):
@@ -120,3 +123,38 @@ def test_a_hole_is_drawn_as_worth_nothing_whatever_the_table_starts_with(monkeyp
     monkeypatch.setattr("peas.recording.learners.value_frame", value_frame)
     record_training("FrozenLake-v1", steps=50, tune={"initial_value": 2.0})
     assert all(values[0] > 0 and not values[[5, 7, 11, 12, 15]].any() for values in drawn)
+
+
+def test_value_iteration_shows_the_action_values_that_gave_its_values(monkeypatch):
+    drawn = {}
+
+    def note(plan, values, policy, q, scale, caption):
+        drawn[int(caption.split()[1])] = values, policy, q
+        return np.zeros((2, 2, 3), np.uint8)
+
+    monkeypatch.setattr("peas.recording.planners.value_frame", note)
+    record_solve(iterations=3)
+    for values, _, q in drawn.values():
+        assert q.max(axis=1) == pytest.approx(values)
+    # Only the three cells beside an exit can tell their actions apart after two steps.
+    assert [int((drawn[k][1] >= 0).sum()) for k in range(3)] == [0, 0, 3]
+
+
+def test_a_short_training_run_is_recorded_by_episode(peas):
+    peas("train KuiMaze-v0 --algo sarsa --steps 200 --episodes 1 --out r --record q.html")
+    assert 'alt="episode 1 ' in Path("q.html").read_text(encoding="utf-8")
+
+
+def test_astar_has_an_admissible_heuristic_on_a_toy_text_grid():
+    assert astar(gym.make("CliffWalking-v1")).expanded == 13  # only the cells of the best path
+    # Each step leads one cell along a row, and from cell 1 a jump reaches the goal.
+    table = {s: {0: [(1.0, min(s + 1, 5), -1, s >= 4)]} for s in range(6)}
+    table[1][1] = [(1.0, 5, -1, True)]
+    heuristic = ToyTextSearch(table, [0], (1, 6)).heuristic
+    assert all(heuristic(s) <= cost for s, cost in enumerate([2, 1, 3, 2, 1, 0]))
+    assert "no heuristic" in record_search(ToyTextSearch(table, [0]), "astar").title
+
+
+def test_play_says_what_the_keys_do():
+    words = keys_in_words(World.of("Vacuum2D-v0").task())
+    assert words == "arrow keys: move · space or s: Suck · n: NoOp"
