@@ -1,25 +1,38 @@
 site_name: peas-gym
-use_directory_urls: false # so that the site also opens from a folder
 
 theme:
   font: false # no request leaves the reader's machine
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.tabs, navigation.sections, navigation.footer, content.code.copy]
+
+extra_css: [theme/tables.css]
+extra:
+  polyfills: [theme/iframe-worker.js]
 
 nav:
-  - index.md
-  - Start:
-      - Students: student.md
-      - Teachers: teacher.md
-      - Researchers: researcher.md
+  - Home: index.md
+  - Students:
+      - install.md
+      - Write an agent: student.md
       - Textbook exercises: exercises.md
+      - vacuum.md
+      - maze.md
+      - algorithms.md
+      - extending.md
       - glossary.md
-  - Worlds: [vacuum.md, maze.md, maps.md, rules.md, tasks.md]
-  - Agents: [optima.md, belief.md, extending.md]
-  - Planning: [planning.md, models.md, pomdps.md]
-  - Learning: [training.md, learners.md, suite.md, suite-tasks.md, sweeps.md, tools.md]
-  - Teaching: [algorithms.md, grading.md, kuimaze2.md]
-  - Look-up: [commands.md, benchmarks.md, architecture.md]
-  - API reference:
+  - Teachers:
+      - Set and mark an assignment: teacher.md
+      - grading.md
+      - maps.md
+      - rules.md
+      - kuimaze2.md
+  - Researchers:
+      - Score your own learner: researcher.md
+      - Learning: [training.md, learners.md, suite.md, suite-tasks.md, sweeps.md, tools.md]
+      - Planning: [planning.md, planners.md, models.md, pomdps.md]
+      - Scores and optima: [optima.md, belief.md, tasks.md, wrappers.md]
+  - Contributors: [architecture.md, benchmarks.md]
+  - Reference:
+      - commands.md
       - peas: reference/peas.md
       - agents: reference/agents.md
       - Planners and searches: reference/planning.md
@@ -32,7 +45,9 @@ markdown_extensions: [pymdownx.highlight, pymdownx.superfences, toc: { permalink
 
 plugins:
   - search
+  - offline # so that the site and its search also work from a folder
   - mkdocstrings:
+      custom_templates: docs/theme
       handlers:
         python:
           paths: [.]
@@ -42,3 +57,5 @@ plugins:
             separate_signature: true
             merge_init_into_class: true
             docstring_section_style: list
+            docstring_options:
+              returns_multiple_items: false # a second line goes on with the first
