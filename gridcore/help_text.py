@@ -17,7 +17,7 @@ def help_text(env_class: type, *takers: Callable[..., object], model: object = N
         model: the env's model. A class of rules adds its own description and arguments.
     """
     rules = [model] if isinstance(model, type) else []
-    sources = [*rules, *takers]
+    sources: list[Callable[..., object]] = [*rules, *takers]
     docstrings = "\n".join(inspect.getdoc(source) or "" for source in (*takers, env_class, *rules))
     meanings = dict(_ENTRY.findall(docstrings))
     lines = [_ARGUMENTS.split(inspect.getdoc(one) or "")[0].strip() for one in (*rules, env_class)]
