@@ -89,8 +89,8 @@ def grid_rooms(
         layout: a generator's name, a map in any form, a list of maps, a `OneOf`, or a function
             `(rng, shape)` that returns a map or a mask of walls.
         dirt: a float, each cell's probability; an integer, the number of dirty cells; a list of
-            cells; or a function `(rng, floor)` that returns a mask. By default it is the map's
-            own dirt, or else 0.5.
+            cells; "any", for every pattern alike, even that with no dirt; or a function
+            `(rng, floor)` that returns a mask. By default it is the map's own dirt, or else 0.5.
         sensors: names from `SENSORS`, perhaps with a setting as in "view:3", and your own sensors.
         actuators: an `Actuators` or a dict of its arguments, or a function from an intent to the
             probability of each `Effect`. By default they are exact.

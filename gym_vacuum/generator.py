@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -32,11 +32,16 @@ LayoutLike: TypeAlias = (
     MapLike | list[MapLike] | Callable[[np.random.Generator, tuple[int, int]], MapLike]
 )
 DirtFunction: TypeAlias = Callable[[np.random.Generator, Array], Array]
-DirtLike: TypeAlias = float | Iterable[Position] | DirtFunction
+DirtLike: TypeAlias = float | Literal["any"] | Iterable[Position] | DirtFunction
 # Once it is checked: a count, a probability, the dirty cells, a function, or None for the map's.
 _Dirt: TypeAlias = int | float | list[Position] | DirtFunction | None
 
 _ATTEMPTS = 1000  # to draw a layout in which the cells that a reset names are floor
+
+
+def any_dirt(rng: np.random.Generator, floor: Array) -> Array:
+    """What `dirt="any"` stands for: every pattern is equally likely, even that with no dirt."""
+    return rng.random(floor.shape) < 0.5
 
 
 class OneOf:
@@ -175,6 +180,8 @@ class RoomGenerator:
     def _checked_dirt(self, dirt: DirtLike | None) -> _Dirt:
         if dirt is None or callable(dirt):
             return dirt
+        if isinstance(dirt, str) and dirt == "any":
+            return any_dirt
         if isinstance(dirt, numbers.Integral):
             return checks.integer("dirt, as a count of cells,", dirt, least=1)
         if isinstance(dirt, Iterable) and not isinstance(dirt, str):

@@ -16,7 +16,7 @@ from gridcore.maps.generators import WALL_PROBABILITY
 from gridcore.models.pomdp import TabularPOMDP, percept_key
 from gym_vacuum import placement, rules
 from gym_vacuum.batch import Rooms
-from gym_vacuum.generator import RoomGenerator
+from gym_vacuum.generator import RoomGenerator, any_dirt
 from gym_vacuum.model import MAX_STATES, RoomModel
 
 MAX_RANDOM_CELLS = 9  # each pattern of walls is tried
@@ -24,14 +24,14 @@ MAX_RANDOM_CELLS = 9  # each pattern of walls is tried
 
 def prior_model(rooms: Rooms) -> TabularPOMDP:
     """One POMDP whose states are those of the `RoomModel`s of all possible layouts."""
-    models, priors = [], []
+    models, priors, is_any = [], [], rooms.generator.dirt is any_dirt
     for cells, plan, probability in _arranged(rooms.generator):
         robot = np.zeros(1, rules.ROBOT)
         placement.furnish(robot[0], cells, plan[0])
-        if plan["probability"] >= 0 or plan["count"] >= 0:
+        if is_any or plan["probability"] >= 0 or plan["count"] >= 0:
             cells[cells == FREE] = DIRT  # then the model covers every pattern of dirt
         models.append(RoomModel(rooms, cells, robot))
-        priors.append(probability * _start_probabilities(models[-1], cells, plan[0]))
+        priors.append(probability * _start_probabilities(models[-1], cells, plan[0], is_any))
         if sum(map(len, priors)) > MAX_STATES:
             raise LimitError(
                 f"these layouts pass the limit of an exact model, {MAX_STATES:,} states"
@@ -54,7 +54,9 @@ def count_starts(generator: RoomGenerator) -> int:
     total = 0
     for cells, plan, _ in _arranged(generator):
         floor, patterns = int(np.count_nonzero(cells != WALL)), 1
-        if 0 < plan["probability"][0] < 1:
+        if generator.dirt is any_dirt:
+            patterns = 2**floor
+        elif 0 < plan["probability"][0] < 1:
             patterns = 2**floor - 1
         elif (count := int(plan["count"][0])) >= 0:
             patterns = math.comb(floor, min(max(count, 1), floor))
@@ -64,7 +66,7 @@ def count_starts(generator: RoomGenerator) -> int:
 
 def _arranged(generator: RoomGenerator) -> Iterator[tuple[Array, Array, float]]:
     """Each layout's cells, its plan for placing the dirt and the robot, and its probability."""
-    if callable(generator.dirt):
+    if callable(generator.dirt) and generator.dirt is not any_dirt:
         raise NoExactAnswer("an exact model cannot tell what a dirt function will draw")
     return generator.arrangements(_layouts(generator).items())
 
@@ -92,11 +94,13 @@ def _layouts(generator: RoomGenerator) -> dict[GridMap, float]:
     return probabilities
 
 
-def _start_probabilities(model: RoomModel, cells: Array, plan: Record) -> Array:
+def _start_probabilities(model: RoomModel, cells: Array, plan: Record, is_any: bool) -> Array:
     """The probability of each first state, as `placement.furnish` draws them."""
     n, patterns = len(model.spots), np.arange(2 ** len(model.spots))
     counts = np.bitwise_count(patterns).astype(int)
-    if plan["probability"] > 0:
+    if is_any:
+        dirt = np.ones(len(patterns))
+    elif plan["probability"] > 0:
         dirt = (
             plan["probability"] ** counts * (1 - plan["probability"]) ** (n - counts) * (counts > 0)
         )

@@ -13,6 +13,7 @@ from peas.scoring import intervals
 from peas.scoring.roster import make_agent, suitable_agents
 from peas.worlds import World
 from peas.worlds.vacuum import TWO_CELL_STARTS, TWO_CELLS, TwoCellTask
+from peas.worlds.vacuum.task import EIGHT_STARTS
 
 LIFETIME = {"clean_square": 1, "move": -1, "lifetime": True}
 TRIALS = 10
@@ -36,6 +37,7 @@ def answer(brief: Brief) -> Section:
     sampled = brief.users.compare(TWO_CELLS, agents, brief.episodes, brief.seed, brief.track)
     lifelong = TwoCellTask(World.of(TWO_CELLS, {"performance": LIFETIME}).make())
     lifetime = {name: _exact(lifelong, make_agent(name, lifelong))["mean"] for name in EXACT}
+    eight = {name: _in_the_books_world(name) for name in ("reflex", "optimal")}
 
     best = exact["optimal"]
     kinds = [name for name in best if name != "mean"]
@@ -87,6 +89,12 @@ def answer(brief: Brief) -> Section:
         ),
         _trials_table(trials),
         Table(
+            "Exercise 2.12: the exact score from all eight starts under the book's own measure, "
+            f"1 for each clean cell at each of {lifelong.step_limit:,} steps.",
+            ["start", *eight],
+            [[start, *(f"{s[start]:g}" for s in eight.values())] for start in eight["reflex"]],
+        ),
+        Table(
             f"Exact expected score over a lifetime of {lifelong.step_limit:,} steps: "
             "1 for each clean cell at each step, less 1 for each move.",
             ["agent", "score", "regret"],
@@ -94,7 +102,7 @@ def answer(brief: Brief) -> Section:
         ),
     ]
     results = {"exact": exact, "sampled": sampled, "trials": trials, "lifetime": lifetime}
-    results["random_hits_best_percent"] = luck
+    results |= {"random_hits_best_percent": luck, "eight_starts": eight}
     return Section("In two cells, is the reflex agent rational?", verdict, parts, results)
 
 
@@ -120,6 +128,14 @@ def _exact(task: TwoCellTask, agent: Agent) -> dict[str, float]:
     for kind, options in TWO_CELL_STARTS:
         by_kind[kind] = by_kind.get(kind, 0) + scores[_state(options)] / 2
     return by_kind | {"mean": sum(by_kind.values()) / len(by_kind)}
+
+
+def _in_the_books_world(agent: str) -> dict[str, float]:
+    """A built-in agent's score from each of the eight starts, and their mean."""
+    task = TwoCellTask(World.of(TWO_CELLS, {"performance": "clean-squares", "dirt": "any"}).make())
+    scores = scores_by_state(task.core.prior_model(), make_agent(agent, task))
+    by_start = {name: float(scores[_state(options)]) for name, options in EIGHT_STARTS}
+    return by_start | {"mean": sum(by_start.values()) / len(by_start)}
 
 
 def _state(options: dict[str, object]) -> int:

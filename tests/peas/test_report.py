@@ -9,7 +9,6 @@ import pytest
 
 from agents import rational
 from peas.cli import main
-from peas.common.progress import untracked
 from peas.report import corridors, geography, randomness
 from peas.report.section import Picture
 
@@ -31,8 +30,8 @@ def report(tmp_path_factory):
         patch.chdir(home)
         patch.setattr(geography, "SIZES", geography.SIZES[:2])
         # This is worked out in full and takes no seed, so a second report need not do it again.
-        measure = functools.cache(lambda size, work=geography._measure: work(size, untracked))
-        patch.setattr(geography, "_measure", lambda size, track: measure(size))
+        for name in ("_measure", "_measure_with_location"):
+            patch.setattr(geography, name, functools.cache(getattr(geography, name)))
         patch.setattr(corridors, "LENGTHS", corridors.LENGTHS[:4])
         patch.setattr(randomness, "FAMILIES", ["random"])
         patch.setattr(randomness, "MAX_STEPS", 40)
@@ -83,6 +82,27 @@ def test_the_reflex_agent_is_rational_in_two_cells(results):
 
 def test_no_reflex_agent_is_rational_in_an_unknown_room(results):
     assert results["geography"]["verdict"].startswith("No simple reflex agent is rational")
+
+
+def test_the_books_measure_is_given_for_all_eight_starts(results):
+    # Of 2000, a start loses 1 if the other cell is dirty, and 1 more if its own is dirty too.
+    scores = list(results["two_cells"]["eight_starts"]["reflex"].values())
+    assert scores == [1998, 2000, 1999, 2000, 1998, 1999, 2000, 2000, 1999.25]
+
+
+def test_with_its_location_a_reflex_agent_is_rational_only_in_the_open_square(results):
+    square, *others = results["geography"]["with_location"]
+    # Of the 15 patterns, 8 have dirt in a given cell, and 2^k have their last dirt k moves on.
+    circling = (10 * 4 * 8 - sum(k * 2**k for k in range(4))) / 15
+    assert [square["best_reflex"], square["bayes_optimal"]] == pytest.approx([circling] * 2)
+    assert all(room["best_reflex"] < room["bayes_optimal"] - 1 for room in others)
+
+
+def test_the_best_tables_score_what_they_did_when_each_was_evaluated_alone(results):
+    stored = json.loads((Path(__file__).parents[1] / "stored/report-1/results.json").read_text())
+    for old, new in zip(stored["geography"]["rooms"], results["geography"]["rooms"], strict=False):
+        assert new["table"] == old["table"]
+        assert new["best_reflex"] == pytest.approx(old["best_reflex"])
 
 
 def test_a_random_walk_covers_a_corridor_in_about_its_length_squared(results):

@@ -23,6 +23,7 @@ from gridcore.models.pomdp import TabularPOMDP
 from gridcore.wrappers import Env, Wrapping
 from gym_vacuum import Vacuum2DEnv, VacuumTrivialEnv
 from gym_vacuum.env import VacuumEnv
+from gym_vacuum.generator import any_dirt
 from gym_vacuum.rules import Effect
 from gym_vacuum.sensors import DirtSensor
 from peas.common.progress import Track, untracked
@@ -47,6 +48,11 @@ TWO_CELL_STARTS: list[tuple[str, dict[str, object]]] = [
     (name, {"start": here, "dirt": dirt})
     for here, there in ((A, B), (B, A))
     for name, dirt in (("both dirty", [A, B]), ("own dirty", [here]), ("other dirty", [there]))
+]
+EIGHT_STARTS: list[tuple[str, dict[str, object]]] = [
+    (f"in {cell}, {name}", {"start": here, "dirt": dirt})
+    for cell, here in (("A", A), ("B", B))
+    for name, dirt in (("both dirty", [A, B]), ("A dirty", [A]), ("B dirty", [B]), ("clean", []))
 ]
 
 # When files had format 1, these measures did not charge for dropped dirt.
@@ -174,15 +180,15 @@ class VacuumTask(GridTask):
 
 
 class TwoCellTask(VacuumTask):
-    """The episodes cycle through the six starts with dirt, which removes their sampling error."""
+    """The episodes cycle through the six or eight starts, which removes their sampling error."""
 
     env_id, env_class = TWO_CELLS, VacuumTrivialEnv
 
     def starts(self, episodes: int, seed: int) -> list[Start]:
-        drawn = super().starts(episodes, seed)
-        if self.core.batch.generator.dirt != 0.5 or not self.wrapping.passes_starts:
+        drawn, dirt = super().starts(episodes, seed), self.core.batch.generator.dirt
+        if dirt not in (0.5, any_dirt) or not self.wrapping.passes_starts:
             return drawn
-        turns = zip(drawn, itertools.cycle(TWO_CELL_STARTS))
+        turns = zip(drawn, itertools.cycle(EIGHT_STARTS if dirt is any_dirt else TWO_CELL_STARTS))
         return [NamedStart(start.seed, options, kind) for start, (kind, options) in turns]
 
     def tuned_settings(self) -> Tuning:
