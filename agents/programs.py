@@ -1,26 +1,28 @@
 """Running the agent programs that are written for aima-python, the textbook's own code."""
 
+import contextlib
 import inspect
 import io
 import pickle
 import random
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
+from types import CodeType, ModuleType
+from typing import TypeAlias
 
 import cloudpickle
 import numpy as np
 
 from agents.base import Action, AgentError, Observation, Unsuitable
 
-T = TypeVar("T")
-Percept = TypeVar("Percept")
+Program: TypeAlias = Callable[..., Action | None]  # of one percept, whose type depends on the world
 
 loc_A, loc_B = (0, 0), (1, 0)  # aima-python's names, and its (x, y)
 _CLOCKWISE = ("Right", "Down", "Left", "Up")
-_GENERATORS = random.Random, np.random.Generator, np.random.RandomState
+_GENERATORS = random.Random, np.random.Generator, np.random.RandomState  # a copy repeats its draws
+_SHARED = ModuleType, CodeType, type, io.IOBase, *_GENERATORS  # by a program and its copies
 
 
-class TextbookProgram(Generic[Percept]):
+class TextbookProgram:
     """An agent from a function of aima-python's percepts.
 
     In two cells, the percept is `(location, status)`: `loc_A` = `(0, 0)` or `loc_B` = `(1, 0)`,
@@ -39,16 +41,17 @@ class TextbookProgram(Generic[Percept]):
         AgentError: if `program` does not take one percept.
     """
 
-    def __init__(self, program: Callable[[Percept], Action | None]) -> None:
+    def __init__(self, program: Program) -> None:
         try:
-            inspect.signature(program).bind(None)
+            with contextlib.suppress(ValueError):  # it is written in C, and shows no signature
+                inspect.signature(program).bind(None)
         except TypeError:
             raise AgentError(
                 "TextbookProgram takes a function of one percept: write def program(percept), "
                 "and then TextbookProgram(program)"
             ) from None
         self.program, self.__name__ = program, getattr(program, "__name__", type(program).__name__)
-        self._running: Callable[..., Action | None] | None = None
+        self._running: Program | None = None
         self._heading = 0
 
     def reset(self, seed: int | None = None) -> None:
@@ -78,7 +81,7 @@ class TextbookProgram(Generic[Percept]):
         return "NoOp" if action is None else action
 
 
-def _copy_of(program: T) -> T:
+def _copy_of(program: Program) -> Program:
     """A deep copy that, unlike `copy.deepcopy`, takes in the functions of the program's module."""
     home = inspect.getmodule(getattr(program, "func", program))  # a partial has a `func`
     shared: list[object] = []
@@ -87,13 +90,9 @@ def _copy_of(program: T) -> T:
         is_plain = type(value) is type and "__slots__" not in vars(value)
         return is_plain and inspect.getmodule(value) is home
 
-    class Writer(cloudpickle.Pickler):  # type: ignore[misc]
+    class Writer(cloudpickle.Pickler):
         def persistent_id(self, value: object) -> int | None:
-            """Share what cannot be copied, and generators, which would repeat their draws."""
-            is_code = inspect.ismodule(value) or inspect.isclass(value)
-            if isinstance(value, (*_GENERATORS, io.IOBase)) or (
-                is_code and not is_own_class(value)
-            ):
+            if isinstance(value, _SHARED) and not is_own_class(value):
                 shared.append(value)
                 return len(shared) - 1
             return None
@@ -122,5 +121,5 @@ def _copy_of(program: T) -> T:
     finally:
         if by_name:
             cloudpickle.unregister_pickle_by_value(home)
-    copy: T = Reader(io.BytesIO(stream.getvalue())).load()
+    copy: Program = Reader(io.BytesIO(stream.getvalue())).load()
     return copy

@@ -1,5 +1,6 @@
 """Agent programs in the textbook's style, with aima-python's percepts and actions."""
 
+import collections
 import functools
 import random
 from random import choice
@@ -151,6 +152,20 @@ def test_an_agent_may_still_go_through_the_sensors_names():
 
     options = {"start": (0, 0), "dirt": [(0, 0)]}
     assert run_episode(gym.make("VacuumTrivial-v0"), Reader(), 0, options).score == 10
+
+
+def test_a_programs_mistake_is_placed_in_its_own_file():
+    with pytest.raises(PeasError, match=r"test_textbook_programs\.py, line"):
+        peas.compare("VacuumTrivial-v0", TextbookProgram(lambda seen: seen["dirty"]), episodes=1)
+
+
+def test_any_dirt_gives_the_eight_starts_of_the_book():
+    env = gym.make("VacuumTrivial-v0", dirt="any", render_mode="ansi")
+    drawn = collections.Counter(env.reset(seed=seed) and env.render() for seed in range(800))
+    assert len(drawn) == 8 and all(60 < count < 140 for count in drawn.values())
+    assert exact(reflex, dirt="any") == pytest.approx((19 + 10 + 9 - 1) / 4)
+    (row,) = peas.compare(env, TextbookProgram(reflex), episodes=8)
+    assert [score["mean"] for score in row["by_start"].values()] == [19, 10, 9, -1, 19, 9, 10, -1]
 
 
 def test_what_cannot_run_is_refused_with_what_to_write():
