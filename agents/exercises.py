@@ -3,8 +3,8 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
+from fractions import Fraction
 from functools import partial
-from numbers import Real
 
 import numpy as np
 
@@ -59,7 +59,10 @@ def _difference(given: object, expected: object, tol: float) -> str:
     if isinstance(given, list | tuple) and isinstance(expected, list | tuple):
         if len(given) != len(expected):
             return f" should be {_shown(expected)}, of length {len(expected)}, not {_shown(given)}."
-        given, expected = dict(enumerate(given)), dict(enumerate(expected))
+        for index, (entry, wanted) in enumerate(zip(given, expected, strict=True)):
+            if difference := _difference(entry, wanted, tol):
+                return f" at index {index}{difference}"
+        return ""
     if isinstance(given, Mapping) and isinstance(expected, Mapping):
         for key in expected:
             if key not in given:
@@ -68,9 +71,11 @@ def _difference(given: object, expected: object, tol: float) -> str:
                 return f" at {key!r}{difference}"
         extra = [key for key in given if key not in expected]
         return f" should have nothing at {extra[0]!r}." if extra else ""
-    if isinstance(given, Real) and isinstance(expected, Real) and abs(given - expected) <= tol:
-        return ""
-    return "" if given == expected else f" should be {_shown(expected)}, not {_shown(given)}."
+    if isinstance(given, int | float | Fraction) and isinstance(expected, int | float | Fraction):
+        agrees = given == expected or expected - tol <= given <= expected + tol
+    else:
+        agrees = given == expected
+    return "" if agrees else f" should be {_shown(expected)}, not {_shown(given)}."
 
 
 def _shown(value: object) -> str:

@@ -308,6 +308,7 @@ def test_a_notebook_runs_and_its_exercises_check_themselves(path, folder, capsys
         ({(0, 1): 1, (0, 2): 5}, {(0, 1): 1, (0, 2): 2}, "Wrong: x at (0, 2) should be 2, not 5."),
         ({"Up": 1}, {"Suck": 1}, "Wrong: x at 'Suck' should be 1, but it is missing."),
         ({"Up": 1, "Suck": 1}, {"Suck": 1}, "Wrong: x should have nothing at 'Up'."),
+        ([1, 3], [1, 2], "Wrong: x at index 1 should be 2, not 3."),
         ([1], [1, 2], "Wrong: x should be [1, 2], of length 2, not [1]."),
         (..., 1, "To do: x has no value yet."),
     ],
