@@ -352,6 +352,7 @@ def interrupted(folder, command, module):
 
 
 @pytest.mark.parametrize("command", ["-m peas list", "peas list"])
+@pytest.mark.usefixtures("posix")
 def test_ctrl_c_while_the_command_is_importing_prints_nothing(folder, command):
     done = interrupted(folder, command, "numpy")
     assert (done.returncode, done.stderr) == (-signal.SIGINT, b"")

@@ -17,6 +17,7 @@ from peas.grading.assignment import Assignment
 from peas.grading.store import file_stem
 from peas.grading.submissions import find_submissions
 
+pytestmark = pytest.mark.usefixtures("posix")
 STORED = Path(__file__).parents[1] / "stored" / "grading-1"
 ASSIGNMENT = 'kind = "search"\nentry = "Agent"\nmaps = ["map.txt"]\ngamma = 0.9\ntime_limit = 30\n'
 RIGHT = """

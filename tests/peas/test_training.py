@@ -58,6 +58,7 @@ def test_networks_repeat_by_seed_and_resume_with_all_their_state(peas, algo):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.usefixtures("posix")
 def test_a_stopped_run_goes_on_from_its_checkpoint(peas, stop):
     program = "import peas.cli, peas.training.loop as l; l.CHECKPOINT_SECONDS = 0; peas.cli.main()"
     with subprocess.Popen(
