@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gymnasium import spaces
 
-from agents.base import Agent, AgentError, BaseAgent, RewardedAgent, action_names_of, action_number
+from agents.base import Agent, BaseAgent, RewardedAgent, action_names_of, action_number
 from gridcore.wrappers import Env
 
 
@@ -25,27 +25,6 @@ class Episode:
     steps: int
     bumps: int | None
     success: bool | None
-
-
-class _SensorName(str):
-    """A key of a vacuum agent's first observation, which `place, status = percept` would unpack."""
-
-    __hash__ = str.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, str) and other in ("Dirty", "Clean", "Bump"):
-            raise AgentError(
-                f"it took the sensor's name {self!r} for a reading: an observation is a dict, so "
-                'write observation["dirty"]; or, for the textbook\'s percepts, write '
-                "agent = agents.TextbookProgram(program)"
-            )
-        return super().__eq__(other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-
-_NAMES = {name: _SensorName(name) for name in ("dirty", "bump")}
 
 
 def run_episode(
@@ -78,8 +57,6 @@ def run_episode(
     first = int(env.action_space.start) if isinstance(env.action_space, spaces.Discrete) else 0
     offset = 0 if isinstance(agent, BaseAgent) else first
     observation, info = env.reset(seed=seed, options=options)
-    if type(observation) is dict and "dirty" in observation:
-        observation = {_NAMES.get(name, name): reading for name, reading in observation.items()}
     agent.reset(agent_seed(seed, repetition))
     score, steps, terminated, truncated = 0.0, 0, False, False
     while not (terminated or truncated):

@@ -133,27 +133,6 @@ def test_compare_names_the_program_and_scores_it():
     assert (row["agent"], row["mean"]) == ("reflex", pytest.approx(REFLEX_SCORE))
 
 
-@pytest.mark.parametrize("env_id", ["VacuumTrivial-v0", "Vacuum2D-v0"])
-def test_a_program_that_unpacks_the_dict_is_shown_the_way(env_id):
-    with pytest.raises(PeasError, match=r"TextbookProgram\(program\)"):
-        peas.compare(env_id, reflex, episodes=1)
-
-
-def test_an_agent_may_still_go_through_the_sensors_names():
-    class Reader:
-        def reset(self, seed=None):
-            pass
-
-        def act(self, observation):
-            assert type(observation) is dict
-            assert observation == {"location": 0, "dirty": 1}
-            assert [name for name in observation if name != "view"] == ["location", "dirty"]
-            return "Suck"
-
-    options = {"start": (0, 0), "dirt": [(0, 0)]}
-    assert run_episode(gym.make("VacuumTrivial-v0"), Reader(), 0, options).score == 10
-
-
 def test_a_programs_mistake_is_placed_in_its_own_file():
     with pytest.raises(PeasError, match=r"test_textbook_programs\.py, line"):
         peas.compare("VacuumTrivial-v0", TextbookProgram(lambda seen: seen["dirty"]), episodes=1)
