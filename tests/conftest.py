@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import importlib.util
 import io
 import json
@@ -8,14 +9,17 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from forking import forked_workers
 from hypothesis import HealthCheck, settings
 
 from peas.cli import main
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"  # no test opens a window on the user's desktop
+os.environ["PEAS_QUIET_COMPILE"] = "1"  # what a command prints must not depend on the cache
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side, and torch's threads would fight
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(50_000)  # a full collection walks over all of torch and numba, so make it rare
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -54,10 +58,31 @@ def pytest_runtest_makereport():
 pytest_make_collect_report = pytest_runtest_makereport
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_workers():
+    """Worker processes start by a fork, on the system where that is safe."""
+    with forked_workers() if sys.platform == "linux" else contextlib.nullcontext():
+        yield
+
+
 @pytest.fixture
 def posix():
     """For a test that needs `fork`, POSIX signals or POSIX permissions."""
     importlib.import_module("posix")
+
+
+@pytest.fixture
+def rough_charts(monkeypatch):
+    """Charts are drawn but not laid out, which halves their cost, for tests that never look."""
+    from peas.common import charts
+
+    save_png = charts.save_png
+
+    def save_roughly(axes, path):
+        charts.figure_of(axes).set_layout_engine("none")
+        save_png(axes, path)
+
+    monkeypatch.setattr(charts, "save_png", save_roughly)
 
 
 @pytest.fixture

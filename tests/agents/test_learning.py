@@ -14,7 +14,7 @@ from agents.learning.numbering import Numbering
 from agents.learning.registry import LEARNERS
 from agents.learning.tabular import QLearning
 from agents.planning import evaluate_policy
-from agents.rational import expected_score
+from agents.rational import expectation, expected_score
 from peas import compare
 from peas.training import Run, new_learner, tuned_settings
 from peas.worlds import BUILT_IN, World, starts
@@ -156,9 +156,11 @@ def test_plain_stable_baselines_trains_on_every_id(name, algo):
 
 
 @pytest.mark.parametrize("algo", LEARNERS)
-def test_every_learner_reaches_the_optimum_in_two_cells(algo):
+def test_every_learner_reaches_the_optimum_in_two_cells(algo, monkeypatch):
+    monkeypatch.setattr(expectation, "REPLAYED_EPISODES", 60)  # ten from each start
     world = World("VacuumTrivial-v0", {})
-    score = expected_score(world.make().unwrapped.prior_model(), trained(world, algo=algo))
+    fewer = {"steps": 8000} if algo in ("ppo", "recurrent-ppo", "dqn") else {}
+    score = expected_score(world.make().unwrapped.prior_model(), trained(world, algo=algo, **fewer))
     assert score == pytest.approx(38 / 3)
 
 

@@ -16,6 +16,8 @@ from gridcore.errors import InputError
 from peas.common import fingerprint, origins, plugins
 from peas.common.fingerprint import Inputs, first_change, recording
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 STORED = Path(__file__).parents[1] / "stored"
 STUDY = 'envs = ["VacuumTrivial-v0"]\nepisodes = 2\nagents = ["{}"]'
 LEARNER = """

@@ -22,6 +22,8 @@ from gym_vacuum import Sensor
 from peas.training import Run, load_agent, new_learner, tuned_settings
 from peas.worlds import Task, World
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 MANUAL = (Path(__file__).parents[2] / "docs/learners.md").read_text(encoding="utf-8")
 MY_LEARNER = re.search(r"(# my_learner.py\n.*?)```", MANUAL, re.S)[1]
 MINE = "train FrozenLake-v1 --algo my_learner.py:MonteCarlo --out run --episodes 2"
@@ -75,7 +77,7 @@ class Echo(gym.Env):
 def test_learners_master_envs_with_any_spaces(folder, algo, signal):
     env = gym.wrappers.RecordEpisodeStatistics(Echo(signal))
     tune = {"gamma": 0.0, "rollout": 8} | ({"epochs": 2} if "ppo" in algo else {})
-    tune |= {"rollout": 1, "learning_rate": 0.05} if algo == "dqn" else {}
+    tune |= {"rollout": 1, "epochs": 2, "learning_rate": 0.05} if algo == "dqn" else {}
     result = library.train(env, algo, "run", steps=3000, tune=tune, episodes=10)
     assert result["mean"] == 4 and "optimum" not in result
     assert library.compare(Echo(signal), ["run"], 5)[0]["mean"] == 4
@@ -96,7 +98,7 @@ def test_a_table_learns_the_same_values_in_every_autoreset_mode(mode):
 
 def test_q_learning_comes_within_a_percent_of_taxis_optimum():
     world = World.of("Taxi-v4")
-    run = Run(world, tuned_settings(world, {"algo": "q-learning", "steps": 300_000}))
+    run = Run(world, tuned_settings(world, {"algo": "q-learning", "steps": 120_000, "envs": 16}))
     learner, taxi = new_learner(run), run.task.core
     while learner.steps < run.settings.steps:
         learner.learn()

@@ -11,6 +11,8 @@ from studies import AGENTS, SMALL, SWEEP, edit, scores, table, without_processes
 import peas as package
 from gridcore.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 
 @pytest.fixture(autouse=True)
 def study(folder):

@@ -26,6 +26,8 @@ from peas.sweeps.jobs import Series
 from peas.sweeps.work import TrainLearner
 from peas.worlds import World
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 
 @pytest.fixture(autouse=True)
 def study(folder):

@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +17,8 @@ from peas.sweeps.jobs import Job, Series
 from peas.sweeps.work import ScoreAgent
 from peas.worlds import World
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 
 @pytest.fixture(autouse=True)
 def study(folder):
@@ -24,7 +27,7 @@ def study(folder):
 
 
 UNRULY = """
-import ctypes, os, re, sys, time
+import os, re, signal, sys, time
 
 os.write(1, b"noise at import")
 
@@ -39,7 +42,7 @@ def vanishes(observation):
     os._exit(0)
 
 def crashes(observation):
-    ctypes.string_at(0)
+    signal.raise_signal(signal.SIGSEGV)
 
 def hangs(observation):
     re.match("(a+)+$", "a" * 99 + "b")  # compiled code that holds the interpreter's lock
@@ -62,12 +65,13 @@ def unruly_study(*names, more=""):
     )
 
 
-def test_a_job_that_exits_crashes_or_prints_costs_only_itself():
+def test_a_job_that_exits_crashes_or_prints_costs_only_itself(peas, capfd):
     unruly_study("exits", "vanishes", "crashes", "Stillborn", "noisy")
-    done = subprocess.run([*COMMAND, "--jobs", "2", "--json"], capture_output=True, text=True)
-    assert done.returncode == 1 and json.loads(done.stdout)["failed"] == 4
-    assert "noise" in done.stderr and "Traceback" not in done.stderr
-    causes = ["sys.exit(0)", "status 0", "signal 11", "status 3"]
+    done, of_workers = peas(f"{SWEEP} --jobs 2 --json", status=1), capfd.readouterr()
+    assert done.json["failed"] == 4 and of_workers.out == ""
+    assert "noise" in of_workers.err and "Traceback" not in done.err + of_workers.err
+    crash = "status 3" if sys.platform == "win32" else "signal 11"
+    causes = ["sys.exit(0)", "status 0", crash, "status 3"]
     errors = [row["error"] for row in table()]
     assert all(map(str.__contains__, errors, causes)) and errors[4:] == ["", ""]
 
@@ -88,6 +92,7 @@ def test_without_a_time_limit_a_stalled_job_is_announced_and_ended(monkeypatch, 
     assert "no progress" in result.row["error"] and "unruly.py:sleeps" in notes[0]
 
 
+@pytest.mark.usefixtures("posix")
 def test_ctrl_c_gives_one_line_and_leaves_no_process():
     unruly_study("sleeps")
     with psutil.Popen([*COMMAND, "--jobs", "2"], stderr=subprocess.PIPE, text=True) as sweep:
@@ -102,6 +107,7 @@ def test_ctrl_c_gives_one_line_and_leaves_no_process():
     assert not any(process.is_running() for process in family)
 
 
+@pytest.mark.usefixtures("posix")
 def test_killed_twice_and_with_a_worker_killed_the_scores_are_the_same(peas, study):
     study.write_text(SMALL.replace("random", "mine:Deadly").replace("= 3", "= 20"))
     with without_processes():

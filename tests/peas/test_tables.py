@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces, wrappers
+from studies import without_processes
 
 import peas as product
 from agents.planning import solve
@@ -139,6 +140,7 @@ def test_a_users_reset_gets_seeds_of_32_bits_and_ours_keep_theirs():
     assert product.worlds.task_of(gym.make("KuiMaze-v0")).starts(1, 9)[0].seed == 9 * 2**32
 
 
+@without_processes()  # a worker would run the trial
 def test_a_sweep_checks_its_episodes_as_compare_does(folder):
     Path("walks.py").write_text(
         "import gymnasium as gym, numpy as np\n"

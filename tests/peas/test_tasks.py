@@ -116,7 +116,9 @@ def test_an_env_that_may_not_follow_its_model_gets_no_optimum(make, reason):
     assert "optimal" not in [row["agent"] for row in rows]
 
 
-def test_a_start_that_the_env_moves_is_the_start_that_counts():
+def test_a_start_that_the_env_moves_is_the_start_that_counts(monkeypatch):
+    monkeypatch.setattr("peas.worlds.table_check.ROUNDS", 1)  # its 2,000 episodes try every action
+
     class Near(FrozenLakeEnv):
         def reset(self, **arguments):
             super().reset(**arguments)

@@ -90,7 +90,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(peas, stop):
         ("compare Vacuum2D-v0 --agents run", "other actions"),
     ],
 )
-def test_mistakes_overwrite_nothing(peas, line, message):
+def test_mistakes_overwrite_nothing(peas, rough_charts, line, message):
     peas(f"{QUICK} --steps 1")
     before = contents("run")
     assert message in peas(line, status=2).err
@@ -136,7 +136,9 @@ def damages():
 
 
 @pytest.mark.parametrize(("name", "damage", "message"), list(damages()))
-def test_a_damaged_or_hostile_run_is_refused_and_executes_nothing(peas, name, damage, message):
+def test_a_damaged_or_hostile_run_is_refused_and_executes_nothing(
+    peas, rough_charts, name, damage, message
+):
     peas(f"{QUICK} --steps 1")
     Path("trap.py").write_text("open('sprung', 'w')")
     damage(Path("run", name))

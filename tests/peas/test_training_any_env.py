@@ -19,6 +19,8 @@ from peas.training import load_agent
 from peas.training.checkpoint import Checkpoint
 from peas.worlds import Task
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 STORED = Path(__file__).parents[1] / "stored"
 QUICK = {"envs": 8, "rollout": 16, "epochs": 4, "learning_rate": 0.01, "width": 16}
 

@@ -11,6 +11,8 @@ from agents.planning import solve
 from gridcore.flat import FlatVector
 from peas.worlds import World, task_of
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 
 def untimed(rows):
     return [{k: v for k, v in row.items() if "second" not in k and k != "env"} for row in rows]
@@ -44,12 +46,13 @@ def test_a_twin_is_known_by_its_id_and_its_inside_is_not_flat():
 
 
 def test_a_built_in_learner_learns_the_same_and_its_run_fits_both(peas):
+    world = "VacuumTrivial-v0 --episodes 12"  # two from each start
     for prefix, out in (("", "named"), ("Flat/", "flat")):
-        peas(f"train {prefix}VacuumTrivial-v0 --algo q-learning --steps 2000 --out {out}")
+        peas(f"train {prefix}{world} --algo q-learning --steps 2000 --out {out}")
     means = {
         row["mean"]
         for prefix in ("", "Flat/")
-        for row in peas(f"compare {prefix}VacuumTrivial-v0 --agents named,flat --json").json
+        for row in peas(f"compare {prefix}{world} --agents named,flat --json").json
     }
     assert len(means) == 1 and means.pop() > 10
 
