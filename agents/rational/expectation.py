@@ -255,6 +255,7 @@ def _watching_generators(own: random.Random) -> Iterator[set[_Generator]]:
     It yields those generators. They include the global ones and any that an agent keeps to itself,
     but not `own`, which the replays draw from.
     """
+    gc.unfreeze()  # `get_objects` leaves out frozen objects, as a worker's global generators are
     generators, torch = _generators(gc.get_objects()) - {own}, sys.modules.get("torch")
 
     def states() -> tuple[list[object], bytes]:

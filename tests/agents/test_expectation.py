@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import gc
 import heapq
 import itertools
 import logging
@@ -230,6 +231,13 @@ class Reseeding(BaseAgent):
     def act(self, observation):
         self.reset()
         return self.rng.integers(4)
+
+
+def test_a_draw_is_noticed_after_the_collector_is_frozen_as_in_a_worker():
+    agent = moving(lambda agent, seen: int(random.random() < 1e-9))
+    gc.freeze()
+    with pytest.raises(NoExactAnswer, match="random generator"):
+        expected_score(WORLD, agent)
 
 
 def test_state_that_outlasts_an_episode_is_refused():
