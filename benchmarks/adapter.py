@@ -5,6 +5,7 @@
 Both train the same network with the default settings of `peas train`.
 """
 
+import os
 import time
 
 import gymnasium as gym
@@ -66,4 +67,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     main()

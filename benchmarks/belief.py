@@ -5,6 +5,7 @@
 The default seed gives episodes that played no part in choosing the agent's constants.
 """
 
+import os
 import sys
 import time
 
@@ -55,4 +56,5 @@ def main(seed=SEED):
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     main(*map(int, sys.argv[1:]))

@@ -6,6 +6,7 @@ The peer is the quickest thing that a student could write: a dict of the answers
 """
 
 import dataclasses
+import os
 import sys
 import tempfile
 import time
@@ -94,6 +95,7 @@ def main(path):
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     with tempfile.TemporaryDirectory() as folder:
         generated = Path(folder, "generated.png")
         image_from_map(Map.from_grid(generate("maze", (803, 803))), generated)

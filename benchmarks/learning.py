@@ -10,6 +10,7 @@ used. There each seed's gain on the model-based agent, on the same episodes, is 
 import argparse
 import functools
 import multiprocessing
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -125,4 +126,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     main()

@@ -12,6 +12,7 @@ reach its own relative precision of 1e-6.
 
 import functools
 import multiprocessing
+import os
 import sys
 import time
 
@@ -228,4 +229,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     main()

@@ -5,6 +5,7 @@
 The three learners take turns, a round at a time, and each figure is from the median CPU time.
 """
 
+import os
 import time
 
 import numpy as np
@@ -51,4 +52,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     main()

@@ -6,6 +6,7 @@ python benchmarks/scaling.py lakes      # sixty random FrozenLake maps at γ = 1
 """
 
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -70,6 +71,7 @@ def lakes():
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     if sys.argv[1:] == ["lakes"]:
         lakes()
     else:

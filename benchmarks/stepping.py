@@ -7,6 +7,7 @@ Contenders take turns, and each keeps its best round, so that a busy moment favo
 """
 
 import importlib.util
+import os
 import subprocess
 import sys
 import time
@@ -158,4 +159,5 @@ def main():
 
 
 if __name__ == "__main__":
+    os.environ["PEAS_ALWAYS_COMPILE"] = "1"
     main()

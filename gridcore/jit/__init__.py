@@ -8,6 +8,7 @@ import numba
 from numpy.typing import NDArray
 
 from gridcore.jit.cache import KernelCache
+from gridcore.jit.deferred import Deferred
 from gridcore.jit.disabled import interpreted
 
 Array: TypeAlias = NDArray[Any]
@@ -44,4 +45,7 @@ def _compile(function: F, **options: bool) -> F:
     compiled = numba.njit(error_model="numpy", **options)(function)
     with contextlib.suppress(RuntimeError):  # no writable folder: compile in each process
         compiled._cache = KernelCache(compiled)  # as `enable_caching` does with numba's own
+    # No C code calls a kernel. This is left out of the options that identify cached code.
+    compiled._compiler.targetoptions = compiled.targetoptions | {"no_cfunc_wrapper": True}
+    compiled._compile_for_args = Deferred(compiled)
     return compiled

@@ -8,7 +8,12 @@ fails the check is compiled again.
 
 import contextlib
 import enum
+import functools
 import hashlib
+import itertools
+import logging
+import multiprocessing
+import os
 import pickle
 import sys
 import tempfile
@@ -30,6 +35,20 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # numba tests each folder with a temporary file. If Windows refuses it, older Pythons try two
 # billion other names. Newer ones try as many as this.
 tempfile.TMP_MAX = 20
+_misses = itertools.count(1)
+logger = logging.getLogger("gridcore.jit")
+
+
+@functools.cache
+def announce() -> None:
+    """Say once, on standard error unless logging is set up, why the program seems to stand."""
+    if multiprocessing.parent_process() is None and not os.environ.get("PEAS_QUIET_COMPILE"):
+        logger.warning("Compiling, which takes some seconds. Later runs reuse the result.")
+
+
+def count_kernels(kernel: Dispatcher) -> int:
+    """How many are compiled with it. One that several others call counts for each."""
+    return list(_describe(kernel, (), set())).count(type(kernel).__name__)
 
 
 class KernelCache(FunctionCache):
@@ -38,6 +57,25 @@ class KernelCache(FunctionCache):
     def __init__(self, kernel: Dispatcher) -> None:
         super().__init__(kernel.py_func)
         self._cache_file = _Entries(kernel, Path(self.cache_path), self._impl.filename_base)
+
+    def has_code(self) -> bool:
+        return any(Path(self.cache_path).glob(f"{self._impl.filename_base}.*.nbc"))
+
+    def tally(self, marks: int) -> int:
+        """Add to a count that all processes share, the length of a file, and return it."""
+        path = Path(self.cache_path, f"{self._impl.filename_base}.tally")
+        with contextlib.suppress(OSError):
+            if marks:
+                with path.open("ab") as file:
+                    file.write(b"|" * marks)
+            return path.stat().st_size
+        return 0
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        code = super().load_overload(sig, target_context)
+        if code is None and next(_misses) == 3:  # one or two kernels take about a second
+            announce()
+        return code
 
     def save_overload(self, sig: object, data: object) -> None:
         with contextlib.suppress(OSError):  # a full or read-only disk

@@ -13,9 +13,10 @@ from typing import IO, Literal
 import psutil
 from numba.core import event
 
+from gridcore.jit.cache import logger
 from peas.common.failures import describe
 
-Signal = Literal["began", "resumed", "paused", "progress", "returned", "raised"]
+Signal = Literal["began", "resumed", "paused", "compiling", "progress", "returned", "raised"]
 STALL_LIMIT = 600.0  # seconds without progress, after which a call with no time limit is ended
 EXIT_SECONDS = 2.0  # for an orderly exit, in which the user's open files are flushed
 
@@ -59,6 +60,12 @@ class _Parent(event.Listener):
 _parent = _Parent()
 
 
+def _leave_to_parent(_: object) -> bool:
+    """The parent says once, for all its workers, that code is being compiled."""
+    _parent.send("compiling")
+    return False
+
+
 def report_progress() -> None:
     """Tell the parent that the call is not hanging. This is cheap enough for every episode."""
     if time.monotonic() - _parent.last_message > 0.25:
@@ -91,6 +98,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     threading.Thread(target=listen, daemon=True).start()
     _parent.pipe, process = replies, psutil.Process()
     event.register("numba:compiler_lock", _parent)
+    logger.addFilter(_leave_to_parent)
     while request := waiting.get():
         call, time_limit = request
         _parent.hang_limit = min(max(time_limit, STALL_LIMIT), 1e8)

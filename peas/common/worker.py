@@ -19,6 +19,7 @@ import cloudpickle
 import psutil
 
 from gridcore.errors import PeasError
+from gridcore.jit.cache import announce
 from peas.common import serving
 from peas.common.origins import ROOT
 
@@ -159,6 +160,8 @@ class Worker:
                     timed, peak = True, usual
                 case "paused" | "resumed" as signalled, _:
                     timed = signalled == "resumed"
+                case "compiling", _:
+                    announce()
                 case "raised", words:
                     raise CallFailed(words)
                 case "returned", (value, float(seconds), int(last)):

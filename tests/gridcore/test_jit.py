@@ -1,7 +1,9 @@
 """The compile cache serves current code, or none."""
 
 import errno
+import gc
 import importlib
+import itertools
 import sys
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from gridcore.jit import brief_kernel, kernel, lean_kernel
+from gridcore.jit import brief_kernel, cache, kernel, lean_kernel
 from gridcore.jit.cache import KernelCache
 
 SOURCES = {
@@ -48,6 +50,7 @@ def package(tmp_path, monkeypatch):
         (tmp_path / name).write_text(source, newline="\r\n")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PEAS_ALWAYS_COMPILE", "1")
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     yield tmp_path
     forget_imports()
@@ -128,3 +131,119 @@ def test_a_full_or_read_only_cache_stops_nothing(package, monkeypatch, code):
     monkeypatch.setattr(Path, "write_bytes", refuse)
     assert [run_afresh(), run_afresh()] == [(ANSWER, False)] * 2
     assert not list(package.glob("cache/*/*"))
+
+
+@pytest.fixture
+def cold(tmp_path, monkeypatch):
+    """Makes a kernel of a function, as a new process would. The cache starts empty."""
+    monkeypatch.delenv("PEAS_ALWAYS_COMPILE", raising=False)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("gridcore.jit.deferred.Deferred._least_turns", 5000)
+    return kernel
+
+
+def count_up(counts, turns):
+    while turns > 0:
+        counts[0] += 1
+        turns -= 1
+
+
+def narrow(bytes_, flags):
+    total = bytes_[0]
+    total += bytes_[0] * bytes_[0]
+    return total, flags[0] + flags[0], ~(flags[0] & flags[0]), bytes_[0] << 8
+
+
+def wrapping(x):
+    return x * x >> 60
+
+
+def single_precision(x):
+    return x[0] * 0.1
+
+
+def summed(x):
+    return x.sum()
+
+
+def logarithms(x):
+    for k in range(len(x)):
+        x[k] = np.log1p(x[k]) + np.exp(x[k])
+    return x[0]
+
+
+def drawn():
+    np.random.seed(1)  # noqa: NPY002 - numba's own generator, which is not numpy's
+    return np.random.randint(0, 1000)  # noqa: NPY002
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "expected"),
+    [
+        (count_up, (np.zeros(1), 10), None),
+        (narrow, (np.uint8([200]), np.array([True])), (40200, 2, False, 51200)),
+        (logarithms, (np.array([-1.0]),), -np.inf),
+    ],
+)
+def test_a_small_job_is_not_compiled(cold, function, arguments, expected):
+    small = cold(function)
+    assert small(*arguments) == expected
+    assert not small.signatures
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (wrapping, (3 * 2**30,)),
+        (single_precision, (np.float32([3]),)),
+        (summed, (np.array([1e16, *[1.0] * 15]),)),
+        (drawn, ()),
+    ],
+)
+def test_what_python_would_calculate_otherwise_is_compiled(cold, function, arguments):
+    inexact = cold(function)
+    inexact(*arguments)
+    assert inexact.signatures
+
+
+def test_logarithms_agree_with_machine_code_to_the_last_bit(cold):
+    ours, theirs = np.linspace(0, 3, 2000), np.linspace(0, 3, 2000)
+    cold(logarithms)(ours)
+    numba.njit(logarithms)(theirs)
+    assert ours.tolist() == theirs.tolist()
+
+
+def test_a_long_loop_on_small_arguments_is_undone_and_compiled(cold):
+    counts, long = np.zeros(1), cold(count_up)
+    long(counts, 10**6)
+    assert counts[0] == 10**6 and long.signatures and gc.isenabled()
+    later = cold(count_up)
+    later(counts, 1)
+    assert later.stats.cache_hits  # a full cache is used at once
+    assert "cfunc." not in long.inspect_llvm(long.signatures[0])  # a private option has its effect
+
+
+def test_small_jobs_add_up_over_processes(cold):
+    compiled = []
+    for _ in range(3):
+        often = cold(count_up)
+        often(np.zeros(1), 2200)
+        compiled.append(bool(often.signatures))
+    assert compiled == [False, False, True]
+
+
+def test_nothing_is_interpreted_under_a_clock_that_stops_for_the_compiler(cold):
+    timed = cold(count_up)
+    with event.install_listener("numba:compiler_lock", event.TimingListener()):
+        timed(np.zeros(1), 1)
+    assert timed.signatures
+
+
+def test_a_long_wait_is_announced_once(package, monkeypatch, caplog):
+    monkeypatch.delenv("PEAS_QUIET_COMPILE")
+    monkeypatch.setattr(cache, "_misses", itertools.count(2))
+    monkeypatch.setattr("multiprocessing.parent_process", lambda: None)
+    cache.announce.cache_clear()
+    run_afresh()
+    cache.announce()  # as for a worker
+    assert [message.split(",")[0] for message in caplog.messages] == ["Compiling"]

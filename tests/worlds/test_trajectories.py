@@ -102,7 +102,8 @@ def pinned():
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_seeded_trajectories_have_not_changed(case):
+def test_seeded_trajectories_have_not_changed(case, monkeypatch):
+    monkeypatch.setenv("PEAS_ALWAYS_COMPILE", "1")
     assert digest(case) == pinned()[case]
 
 
@@ -112,15 +113,27 @@ def test_every_id_is_pinned():
     assert ids == {name for name, _ in CASES.values()}
 
 
-def test_kernels_give_the_same_trajectories_as_plain_python_and_no_warning():
+# No number of turns is too many, so that all the cases are interpreted, as the first ones would be.
+UNHURRIED = f"""
+import runpy
+from gridcore.jit.deferred import Deferred
+Deferred._least_turns = 10**9
+runpy.run_path({__file__!r}, run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("disabled", ["0", "1"], ids=["empty cache", "plain Python"])
+def test_kernels_give_the_same_trajectories_uncompiled_and_no_warning(disabled, tmp_path):
+    settings = {"NUMBA_DISABLE_JIT": disabled, "NUMBA_CACHE_DIR": str(tmp_path)}
     result = subprocess.run(
-        [sys.executable, "-W", "error::RuntimeWarning", __file__],
-        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", UNHURRIED],
+        env=os.environ | settings | {"PEAS_ALWAYS_COMPILE": ""},
         capture_output=True,
         text=True,
     )
     assert result.stderr == ""
     assert json.loads(result.stdout) == pinned()
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 if __name__ == "__main__":

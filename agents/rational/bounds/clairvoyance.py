@@ -13,7 +13,7 @@ from agents.rational.bounds.count_bound import (
 )
 from agents.rational.tours import grid_tours
 from agents.rational.tours.scoring import Terms, best_score
-from agents.rational.tours.solver import MAX_EXACT, best_tour, fewest_moves
+from agents.rational.tours.solver import MAX_EXACT, fewest_moves, unchecked_tour
 from gridcore.errors import LimitError, NoExactAnswer
 from gridcore.jit import Array
 from gym_vacuum.batch import Rooms
@@ -61,7 +61,7 @@ def is_a_tour(rooms: Rooms) -> bool:
 def _tour_range(rooms: Rooms, steps: int) -> tuple[float, float]:
     prize, cost = prize_of(rooms), -rooms.weights.move
     if (distances := _distances(rooms)) is not None:
-        tour = best_tour(distances, prize, cost, steps)
+        tour = unchecked_tour(distances, prize, cost, steps)
         return tour.score, tour.bound
     terms = Terms(prize, cost, float(steps))
     bound = best_score(grid_tours.neighbour_bound(*_grid(rooms)), terms)

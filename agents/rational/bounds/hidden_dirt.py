@@ -108,7 +108,9 @@ def _stopping_value(least: Array, dirt: int, at_start: int, terms: Terms) -> flo
     """`values[f]` is the value of having entered j new cells and met f dirty ones in all."""
     others = len(least) - 1
     values, later = np.zeros(dirt + 2), np.zeros(dirt + 2)
-    last = np.count_nonzero(least <= terms.max_steps) - 1  # `least` never falls
+    last = others
+    while last >= 0 and least[last] > terms.max_steps:  # `least` never falls
+        last -= 1
     for j in range(last, -1, -1):
         values, later = later, values
         time_left, paid = terms.max_steps - least[j], terms.cost * least[j]

@@ -51,13 +51,13 @@ def least_moves(distances: Array, known: Array, terms: Terms, work: int) -> Arra
         fewer, more = max(count - 3, 0), min(count + 3, n)
         penalty = min(penalty, (known[more] - known[fewer]) / (more - fewer))
     rounds = min(MAX_ROUNDS, max(MIN_ROUNDS, work // (n + 1) ** 2))
-    _ascend(distances, least, known, terms, float(penalty), is_limited, rounds)
+    _ascend(distances.astype(float), least, known, terms, float(penalty), is_limited, rounds)
     return least
 
 
 @kernel
 def _ascend(
-    distances: Array,
+    edges: Array,
     least: Array,
     known: Array,
     terms: Terms,
@@ -65,18 +65,24 @@ def _ascend(
     is_limited: bool,
     rounds: int,
 ) -> None:
-    """Raise `least` by subgradient ascent. If the step limit binds, the penalty is varied too."""
-    n = len(distances)
-    edges = distances.astype(np.float64)  # with the multipliers of the sets that hold both ends
+    """Raise `least` by subgradient ascent. If the step limit binds, the penalty is varied too.
+
+    To the distances in `edges` it adds the multipliers of the sets that hold both ends. Loops
+    stand in for numpy's functions, each of which would take about half a second to compile.
+    """
+    n = len(edges)
+    excess, parent, order = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n, np.int64)
+    edge_cost, members, largest = np.zeros(n), np.zeros(n, np.int64), 0.0
     multipliers, direction = np.zeros(n), np.zeros(n)
     sets, sizes = np.zeros((MAX_SETS, n), np.bool_), np.zeros(MAX_SETS, np.int64)
     set_multipliers, set_direction = np.zeros(MAX_SETS), np.zeros(MAX_SETS)
     skips, refund = np.zeros(n), 0.0  # what the sets add to each skip, and take from the loss
     penalty_direction, known_count = 0.0, best_count(known, terms)
     for done in range(rounds):
-        loss, excess, parent, order = _spanning_tree(edges, skips + penalty, multipliers)
-        loss -= refund
-        rounding = 1e-9 * (abs(loss) + refund + n * (penalty + np.abs(multipliers).max() + 1))
+        for i in range(n):
+            edge_cost[i] = skips[i] + penalty + 2 * multipliers[i]
+        loss = _spanning_tree(edges, edge_cost, multipliers, excess, parent, order) - refund
+        rounding = 1e-9 * (abs(loss) + refund + n * (penalty + largest + 1))
         target, skipped = np.inf, -1  # the start is its own parent too
         for k in range(n):
             least[k] = max(least[k], np.ceil(loss - penalty * (n - 1 - k) - rounding))
@@ -94,7 +100,9 @@ def _ascend(
         for i in range(n):
             direction[i] = excess[i] + _MOMENTUM * direction[i]
             norm += direction[i] ** 2
-        for s in np.flatnonzero(sizes):
+        for s in range(MAX_SETS):
+            if sizes[s] == 0:
+                continue
             set_direction[s] = _set_excess(sets[s], sizes[s], parent) + _MOMENTUM * set_direction[s]
             if set_multipliers[s] == 0 and set_direction[s] <= 0:
                 sizes[s], set_direction[s] = 0, 0.0
@@ -103,34 +111,37 @@ def _ascend(
             break
         step = _FIRST_STEP * (_LAST_STEP / _FIRST_STEP) ** (done / rounds) * (target - loss) / norm
         penalty = max(0.0, penalty + step * penalty_direction / math.sqrt(n))
+        largest = 0.0
         for i in range(n):
             multipliers[i] += step * direction[i]
-        for s in np.flatnonzero(sizes):
-            change = max(step * set_direction[s], -set_multipliers[s])
+            largest = max(largest, abs(multipliers[i]))
+        for s in range(MAX_SETS):
+            if sizes[s] == 0:
+                continue
+            change, size = max(step * set_direction[s], -set_multipliers[s]), 0
             set_multipliers[s] += change
             refund += change * (sizes[s] - 1)
-            members = np.flatnonzero(sets[s])
-            for member in members:
-                skips[member] += change * (sizes[s] - 1) / sizes[s]
-                for other in members:
-                    edges[member, other] += change
+            for i in range(n):
+                members[size] = i
+                size += sets[s, i]
+            for i in range(size):
+                skips[members[i]] += change * (size - 1) / size
+                for j in range(size):
+                    edges[members[i], members[j]] += change
 
 
-@kernel
+@lean_kernel
 def _spanning_tree(
-    edges: Array, skips: Array, multipliers: Array
-) -> tuple[float, Array, Array, Array]:
-    """Prim's algorithm.
+    edges: Array, edge_cost: Array, multipliers: Array, excess: Array, parent: Array, order: Array
+) -> float:
+    """Prim's algorithm, given the cost of each skip in `edge_cost`. Returns the loss.
 
-    Returns the loss, each place's degree less that in a tour, its parent, and the places in the
-    order in which they joined. A place that is its own parent is skipped.
+    It writes each place's degree less that in a tour, its parent, and the places in the order in
+    which they joined. A place that is its own parent is skipped.
     """
-    n = len(edges)
-    excess, order = np.full(n, -2), np.arange(n)
-    edge_cost, parent = np.empty(n), np.arange(n)
-    excess[0], loss, stop = -1, multipliers[0], 0
+    n, loss, stop = len(edges), multipliers[0], 0
     for place in range(n):
-        edge_cost[place] = skips[place] + 2 * multipliers[place]
+        excess[place], parent[place], order[place] = -2 if place else -1, place, place
         loss -= 2 * multipliers[place]
         stop = place if multipliers[place] < multipliers[stop] else stop
     excess[stop] += 1
@@ -149,27 +160,33 @@ def _spanning_tree(
         loss += lowest
         excess[chosen] += 1
         excess[parent[chosen]] += 1
-    return loss, excess, parent, order
+    return loss
 
 
 @kernel
 def _add_violated_sets(parent: Array, order: Array, sets: Array, sizes: Array) -> None:
     """Put each subtree that hangs from a skipped place into a row of `sets` whose size is 0."""
-    root, counts = parent.copy(), np.zeros(len(parent), np.int64)
-    for i in order:
-        root[i] = root[parent[i]]
+    n, free = len(parent), 0
+    root, counts = np.zeros(n, np.int64), np.zeros(n, np.int64)
+    for k in range(n):
+        i = order[k]
+        root[i] = i if parent[i] == i else root[parent[i]]
         counts[root[i]] += 1
-    for place in range(1, len(parent)):
-        free = sizes.argmin()
-        if counts[place] > 1 and sizes[free] == 0:
-            members, is_new = root == place, True
-            for s in range(len(sizes)):
+    for place in range(1, n):
+        while free < MAX_SETS and sizes[free]:
+            free += 1
+        if counts[place] > 1 and free < MAX_SETS:
+            is_new = True
+            for s in range(MAX_SETS):
                 if sizes[s] == counts[place] and sets[s, place]:
-                    is_new = is_new and not np.array_equal(sets[s], members)
+                    differs = False
+                    for i in range(n):
+                        differs |= sets[s, i] != (root[i] == place)
+                    is_new &= differs
             if is_new:
                 sizes[free] = counts[place]
-                for i in range(len(members)):
-                    sets[free, i] = members[i]
+                for i in range(n):
+                    sets[free, i] = root[i] == place
 
 
 @lean_kernel

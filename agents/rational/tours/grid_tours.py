@@ -19,17 +19,22 @@ def places_of(cells: Array, start: int) -> Array:
     return np.concatenate([[start], np.flatnonzero(cells == DIRT)])
 
 
-@kernel
 def distances_between(cells: Array, width: int, places: Array) -> Array:
     """The fewest moves from each place to each."""
-    depth, queue = _scratch(cells)
     distances = np.empty((len(places), len(places)), np.int32)
+    _measure(cells, width, places, distances, *_scratch(cells))
+    return distances
+
+
+@lean_kernel
+def _measure(
+    cells: Array, width: int, places: Array, distances: Array, depth: Array, queue: Array
+) -> None:
     for i in range(len(places)):
         found = _search(cells, width, places[i], depth, queue, len(cells), len(cells))
         for j in range(len(places)):
             distances[i, j] = depth[places[j]]
         _forget(depth, queue, found)
-    return distances
 
 
 def neighbour_bound(cells: Array, width: int, start: int) -> Array:
@@ -39,38 +44,40 @@ def neighbour_bound(cells: Array, width: int, start: int) -> Array:
     no shorter than the distances to that place's two nearest neighbours, the start among them.
     Also, one of the k places is the k-th nearest to the start, or farther.
     """
-    from_start, nearest, second = _nearest_two(cells, width, start)
-    if not len(from_start):
+    depth, queue = _scratch(cells)
+    reached = queue[: _search(cells, width, start, depth, queue, len(cells), len(cells))]
+    places = reached[cells[reached] == DIRT].astype(np.int64)
+    if not len(places):
         return np.zeros(1)
+    from_start, depth[reached] = depth[places], -1
+    nearest, second = from_start.copy(), from_start.copy()
+    _nearest_two(cells, width, places, nearest, second, depth, queue)
     passed = np.concatenate([[0], np.cumsum(np.sort(nearest + second)[:-1])])
     halves = from_start[0] + passed + nearest.min()
     return np.concatenate([[0], np.maximum(np.ceil(halves / 2), from_start)])
 
 
-@kernel
-def _nearest_two(cells: Array, width: int, start: int) -> tuple[Array, Array, Array]:
-    """The places' distances from the start, sorted; and bounds on those to their two neighbours."""
-    depth, queue = _scratch(cells)
-    found = _search(cells, width, start, depth, queue, len(cells), len(cells))
-    places = queue[:found][cells[queue[:found]] == DIRT]
-    from_start = depth[places]
-    _forget(depth, queue, found)
-    nearest, second = np.empty_like(from_start), np.empty_like(from_start)
-    for i, place in enumerate(places):
-        found = _search(cells, width, place, depth, queue, 64 * len(cells) // len(places), 2)
-        near = far = depth[queue[found - 1]]  # no place that the search missed is any nearer
-        for cell in queue[1:found]:
-            if cells[cell] == DIRT:
-                near, far = min(near, depth[cell]), min(far, max(near, depth[cell]))
-        nearest[i], second[i] = min(near, from_start[i]), min(far, max(near, from_start[i]))
+@lean_kernel
+def _nearest_two(
+    cells: Array, width: int, places: Array, near: Array, far: Array, depth: Array, queue: Array
+) -> None:
+    """Lower each place's distance from the start to bounds on those to its two neighbours."""
+    reach = 64 * len(cells) // len(places)
+    for i in range(len(places)):
+        found = _search(cells, width, places[i], depth, queue, reach, np.int64(2))
+        first = second = depth[queue[found - 1]]  # no place that the search missed is any nearer
+        for k in range(1, found):
+            if cells[queue[k]] == DIRT:
+                moves = depth[queue[k]]
+                first, second = min(first, moves), min(second, max(first, moves))
+        near[i], far[i] = min(first, near[i]), min(second, max(first, far[i]))
         _forget(depth, queue, found)
-    return from_start, nearest, second
 
 
 @kernel
 def greedy_score(cells: Array, width: int, start: int, terms: Terms) -> float:
     """The score of always going to the nearest place, and stopping at the best moment."""
-    depth, queue = _scratch(cells)
+    depth, queue = np.full(len(cells), -1, np.int32), np.empty(len(cells), np.int32)
     cells, here, moves, best = cells.copy(), start, 0, 0.0
     for count in range(1, np.count_nonzero(cells == DIRT) + 1):
         if cells[here] != DIRT:
@@ -105,17 +112,23 @@ def slip_bound(
     """
     places = places_of(cells, start)
     reach = max(5, min(MAX_SLIP_WORK, 20 * len(cells)) // len(places))
-    legs, largest = _leg_values(cells, width, places, directions, share, reach)
+    legs, largest = _leg_values(cells, width, places, directions, share, reach, _scratch(cells))
     legs[1:].sort()
     return share * least + np.cumsum(legs) - largest
 
 
 @kernel
 def _leg_values(
-    cells: Array, width: int, places: Array, directions: Array, share: float, reach: int
+    cells: Array,
+    width: int,
+    places: Array,
+    directions: Array,
+    share: float,
+    reach: int,
+    scratch: tuple[Array, Array],
 ) -> tuple[Array, float]:
     """W(i) for each place, and the largest W of all."""
-    depth, queue = _scratch(cells)
+    depth, queue = scratch
     values, legs, largest = np.zeros(len(cells)), np.empty(len(places)), 0.0
     after = np.empty(4)
     for i, place in enumerate(places):
@@ -146,7 +159,6 @@ def _leg_values(
     return legs, largest
 
 
-@kernel
 def _scratch(cells: Array) -> tuple[Array, Array]:
     return np.full(len(cells), -1, np.int32), np.empty(len(cells), np.int32)
 

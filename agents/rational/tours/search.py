@@ -11,7 +11,8 @@ _BEAM_WIDTH, _BRANCHES = 100, 6
 
 def good_tour(distances: Array, terms: Terms) -> tuple[Array, Array]:
     """A tour's places, from the start; and for each k, the moves of some tour of k places."""
-    nearest = _nearest_neighbour_tour(distances)
+    nearest = np.arange(len(distances))
+    _sort_by_nearest_neighbour(distances, nearest)
     shorter = nearest.copy()
     _local_search(distances, shorter)
     tours = [shorter, nearest]
@@ -41,42 +42,63 @@ def _moves(distances: Array, order: Array) -> Array:
 def _beam_search(distances: Array, by_distance: Array, terms: Terms) -> tuple[Array, Array]:
     """Extend the shortest tours of k places by one place. Returns the best, and the moves by k."""
     n = len(distances)
-    shortest = np.full(n, np.inf)
+    shortest, width = np.zeros(n), 1
+    shortest[1:] = np.inf
     lasts, parents = np.zeros((n, _BEAM_WIDTH), np.int64), np.zeros((n, _BEAM_WIDTH), np.int64)
-    visited, width = np.zeros((_BEAM_WIDTH, n), np.bool_), 1
-    moves, hashes = np.zeros(_BEAM_WIDTH, np.int64), np.zeros(_BEAM_WIDTH, np.int64)
-    visited[0, 0], shortest[0] = True, 0
+    moves, hashes = np.zeros((n, _BEAM_WIDTH), np.int64), np.zeros((n, _BEAM_WIDTH), np.int64)
+    visited, before = np.zeros((_BEAM_WIDTH, n), np.bool_), np.zeros((_BEAM_WIDTH, n), np.bool_)
+    visited[0, 0] = True
     # A candidate is one integer, so that a sort puts the shortest first and equal ones together:
     # its moves, a hash of its places and its end, then its parent and its new place.
-    candidates = np.empty(_BEAM_WIDTH * n, np.int64)
+    candidates = np.zeros(_BEAM_WIDTH + 1, np.int64)
     for k in range(1, n):
-        found = 0
+        found = np.int64(0)  # for a literal 0, numba would compile `_keep` twice
         for tour in range(width):
-            last, limit = lasts[k - 1, tour], found + (n if k == 1 else _BRANCHES)
-            for place in by_distance[last]:
-                if found < limit and not visited[tour, place]:
-                    length = min(moves[tour] + distances[last, place], 2**26)
-                    key = hashes[tour] ^ _hash(place + n)
-                    candidates[found] = length << 36 | key << 16 | tour << 9 | place
-                    found += 1
-        before, moves_before, hashes_before = visited.copy(), moves.copy(), hashes.copy()
-        width, previous = 0, -1
-        for candidate in np.sort(candidates[:found]):
-            if width < _BEAM_WIDTH and candidate >> 16 != previous:
-                tour, place, previous = candidate >> 9 & 127, candidate & 511, candidate >> 16
-                for i in range(n):
-                    visited[width, i] = before[tour, i] or i == place
-                moves[width] = moves_before[tour] + distances[lasts[k - 1, tour], place]
-                hashes[width] = hashes_before[tour] ^ _hash(place)
-                lasts[k, width], parents[k, width] = place, tour
-                width += 1
-        shortest[k] = moves[0]
+            last, branches = lasts[k - 1, tour], n if k == 1 else _BRANCHES
+            for i in range(n):
+                place = by_distance[last, i]
+                if branches == 0:
+                    break
+                if not visited[tour, place]:
+                    length = min(moves[k - 1, tour] + distances[last, place], 2**26)
+                    key = hashes[k - 1, tour] ^ _hash(place + n)
+                    found = _keep(candidates, found, length << 36 | key << 16 | tour << 9 | place)
+                    branches -= 1
+        visited, before, width = before, visited, found
+        for new in range(width):
+            tour, place = candidates[new] >> 9 & 127, candidates[new] & 511
+            for i in range(n):
+                visited[new, i] = before[tour, i] or i == place
+            moves[k, new] = moves[k - 1, tour] + distances[lasts[k - 1, tour], place]
+            hashes[k, new] = hashes[k - 1, tour] ^ _hash(place)
+            lasts[k, new], parents[k, new] = place, tour
+        shortest[k] = moves[k, 0]
         if shortest[k] > 2 * terms.max_steps:
             break
     order, tour = np.zeros(best_count(shortest, terms) + 1, np.int64), 0
     for k in range(len(order) - 1, 0, -1):
         order[k], tour = lasts[k, tour], parents[k, tour]
     return order, shortest
+
+
+@lean_kernel
+def _keep(candidates: Array, found: int, new: int) -> int:
+    """Insert into the sorted candidates, one of each kind, and return how many there are now.
+
+    numba's own sort would take seconds to compile.
+    """
+    at, span = 0, found
+    while span:  # a binary search for the first of a later kind
+        half = span >> 1
+        is_passed = candidates[at + half] >> 16 <= new >> 16
+        at, span = (at + half + 1, span - half - 1) if is_passed else (at, half)
+    if at > 0 and candidates[at - 1] >> 16 == new >> 16:
+        candidates[at - 1] = min(candidates[at - 1], new)
+        return found
+    for k in range(found, at, -1):
+        candidates[np.uint32(k)] = candidates[np.uint32(k - 1)]
+    candidates[at] = new
+    return min(found + 1, _BEAM_WIDTH)
 
 
 @lean_kernel
@@ -90,9 +112,9 @@ def _hash(number: int) -> int:
 def _with_insertions(distances: Array, tour: Array, terms: Terms) -> Array:
     """Shorten the tour, and insert the place of the least detour for as long as that pays."""
     n, size = len(distances), len(tour)
-    order, left_out = np.zeros(n, np.int64), np.ones(n, np.bool_)
+    order, taken = np.zeros(n, np.int64), np.zeros(n, np.int64)
     for k in range(size):
-        order[k], left_out[tour[k]] = tour[k], False
+        order[k], taken[tour[k]] = tour[k], 1
     while True:
         _local_search(distances, order[:size])
         moves, detour, chosen, after = 0, np.inf, 0, 0
@@ -101,24 +123,22 @@ def _with_insertions(distances: Array, tour: Array, terms: Terms) -> Array:
             moves += edge
             for place in range(n):
                 onward = distances[place, order[k + 1]] if k + 1 < size else 0
-                if left_out[place] and distances[order[k], place] + onward - edge < detour:
+                if not taken[place] and distances[order[k], place] + onward - edge < detour:
                     detour, chosen, after = distances[order[k], place] + onward - edge, place, k
         fits = moves + detour + terms.pause * size <= terms.max_steps
         if size == n or not (fits and terms.cost * detour < terms.prize):
             return order[:size]
         for k in range(size, after + 1, -1):
             order[k] = order[k - 1]
-        order[after + 1], left_out[chosen], size = chosen, False, size + 1
+        order[after + 1], taken[chosen], size = chosen, 1, size + 1
 
 
-@kernel
-def _nearest_neighbour_tour(distances: Array) -> Array:
-    order = np.arange(len(distances))
+@lean_kernel
+def _sort_by_nearest_neighbour(distances: Array, order: Array) -> None:
     for k in range(1, len(order)):
         for j in range(k + 1, len(order)):
             if distances[order[k - 1], order[j]] < distances[order[k - 1], order[k]]:
                 order[k], order[j] = order[j], order[k]
-    return order
 
 
 @lean_kernel
@@ -164,9 +184,10 @@ def _local_search(d: Array, order: Array) -> None:
 def _best_subsequence(distances: Array, order: Array, terms: Terms) -> Array:
     """Skip the places of `order` that are not worth the trip, or that there is no time for."""
     n = len(order)
-    scores, steps, before = np.full(n, -np.inf), np.zeros(n), np.zeros(n, np.int64)
-    scores[0], last = 0.0, 0
+    scores, steps, before = np.zeros(n), np.zeros(n), np.zeros(n, np.int64)
+    last = 0
     for i in range(1, n):
+        scores[i] = -np.inf
         for j in range(i):
             moves = distances[order[j], order[i]]
             score = scores[j] + terms.prize - terms.cost * moves

@@ -59,7 +59,12 @@ def best_tour(distances: ArrayLike, prize: float, cost: float, max_steps: int) -
     prize, cost = checks.number("prize", prize), checks.number("cost", cost)
     if cost < 0:
         raise InputError(f"cost must be 0 or more, not {cost}")
-    terms = Terms(prize, cost, float(min(checks.integer("max_steps", max_steps), _UNREACHED - 1)))
+    return unchecked_tour(distances, prize, cost, checks.integer("max_steps", max_steps))
+
+
+def unchecked_tour(distances: Array, prize: float, cost: float, max_steps: int) -> Tour:
+    """`best_tour`, for arguments that are known to be valid."""
+    terms = Terms(float(prize), float(cost), float(min(max_steps, _UNREACHED - 1)))
     if len(distances) - 1 <= MAX_EXACT:
         order, least = _held_karp(distances, terms)
     else:
