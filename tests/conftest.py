@@ -79,7 +79,7 @@ def rough_charts(monkeypatch):
     save_png = charts.save_png
 
     def save_roughly(axes, path):
-        charts.figure_of(axes).set_layout_engine("none")
+        charts.figure_of(axes).set_layout_engine(None)
         save_png(axes, path)
 
     monkeypatch.setattr(charts, "save_png", save_roughly)

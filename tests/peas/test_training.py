@@ -28,6 +28,17 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+@pytest.fixture
+def short_run(peas, tmp_path_factory):
+    """The folder `run`, after one round of training. It is trained once, and then copied."""
+    kept = tmp_path_factory.getbasetemp() / "short-run"
+    if kept.exists():
+        shutil.copytree(kept, "run")
+    else:
+        peas(f"{QUICK} --steps 1")
+        shutil.copytree("run", kept)
+
+
 def test_a_run_holds_all_that_was_promised_and_plays_as_an_agent(peas):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -90,8 +101,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(peas, stop):
         ("compare Vacuum2D-v0 --agents run", "other actions"),
     ],
 )
-def test_mistakes_overwrite_nothing(peas, rough_charts, line, message):
-    peas(f"{QUICK} --steps 1")
+def test_mistakes_overwrite_nothing(peas, short_run, line, message):
     before = contents("run")
     assert message in peas(line, status=2).err
     assert contents("run") == before and not Path("new").exists()
@@ -137,9 +147,8 @@ def damages():
 
 @pytest.mark.parametrize(("name", "damage", "message"), list(damages()))
 def test_a_damaged_or_hostile_run_is_refused_and_executes_nothing(
-    peas, rough_charts, name, damage, message
+    peas, short_run, name, damage, message
 ):
-    peas(f"{QUICK} --steps 1")
     Path("trap.py").write_text("open('sprung', 'w')")
     damage(Path("run", name))
     before = contents("run")
