@@ -19,6 +19,8 @@ from peas.training import load_agent
 from peas.training.checkpoint import Checkpoint
 from peas.worlds import World
 
+pytestmark = pytest.mark.usefixtures("rough_charts")
+
 QUICK = "train VacuumTrivial-v0 --algo q-learning --out run --episodes 6"
 STORED = Path(__file__).parents[1] / "stored"
 DROPS = "VacuumTrivial-v0 --set actuators.suck_drops=0.25 --set max_steps=20"
