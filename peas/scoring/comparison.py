@@ -25,6 +25,7 @@ from peas.worlds import (
     Optimum,
     Task,
     World,
+    attainable_as_planned,
     checking,
     default_episodes,
     require_known_rules,
@@ -175,7 +176,7 @@ class _Standards:
         if best is None:
             return facts
         bounds = np.array([one.bound for one in best])
-        proven = self._task.attainable_as_planned() or self._proven(tuple(best))
+        proven = attainable_as_planned(self._task) or self._proven(tuple(best))
         lost = interval(bounds - scores)  # where the optimum is a bound, so is the regret
         facts = facts | {"regret": lost["mean"], "regret_ci95": lost["ci95"]}
         if is_told_rewards and not proven.with_rewards:

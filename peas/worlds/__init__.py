@@ -6,6 +6,7 @@ from peas.worlds.optima import BOUND, EXACT, Attainable, Optimum
 from peas.worlds.registry import BUILT_IN, MAP_WORLD, from_format_1, register_task, task_of
 from peas.worlds.task import Task, default_episodes, require_known_rules
 from peas.worlds.toy_text import checking, table_digest
+from peas.worlds.vacuum.task import attainable_as_planned
 from peas.worlds.world import World
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Optimum",
     "Task",
     "World",
+    "attainable_as_planned",
     "checking",
     "default_episodes",
     "floor_plan_of",

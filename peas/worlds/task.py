@@ -184,10 +184,6 @@ class Task:
                 return Attainable(high, low, "optimal", with_rewards=True)
         return Attainable(high, with_rewards=True)
 
-    def attainable_as_planned(self) -> Attainable | None:
-        """Tighter bounds than `attainable` gives, if making an agent has happened to prove any."""
-        return None
-
     # Agents.
 
     def cheap_agents(self) -> Sequence[str]:

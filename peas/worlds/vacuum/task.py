@@ -33,7 +33,7 @@ from peas.worlds.makers import AgentMaker, Planned
 from peas.worlds.observing import through_twin, through_wrappers, untranslated
 from peas.worlds.optima import BOUND, EXACT, Attainable, Optimum, TourBound
 from peas.worlds.starts import NamedStart, Start
-from peas.worlds.task import require_known_rules
+from peas.worlds.task import Task, require_known_rules
 from peas.worlds.tuning import Tuning
 from peas.worlds.twins import unflattened
 from peas.worlds.vacuum.optimal import OptimalMaker
@@ -106,9 +106,6 @@ class VacuumTask(GridTask):
                 bounds = self._in_each_room(track(starts, "attainable"), hidden_dirt_bound)
                 return Attainable(np.array(bounds), with_rewards=True)
         return Attainable(np.array([one.bound for one in best]), with_rewards=True)
-
-    def attainable_as_planned(self) -> Attainable | None:
-        return self._optimal.proven(quickly=False)
 
     def cheap_agents(self) -> Sequence[str]:
         return ("model-based", "noop")
@@ -231,6 +228,11 @@ class RoomTask(VacuumTask):
 def _room_optimum(core: VacuumEnv, step_limit: int) -> Optimum:
     reached, bound = best_score_range(core, step_limit)
     return Optimum(reached, bound, EXACT if reached == bound else BOUND)
+
+
+def attainable_as_planned(task: Task) -> Attainable | None:
+    """Tighter bounds than `attainable` gives, if making a room's agent `optimal` has proven any."""
+    return task._optimal.proven(quickly=False) if isinstance(task, VacuumTask) else None
 
 
 def clairvoyant(env: Env) -> Optimum | None:
