@@ -66,12 +66,12 @@ def write(**files):
     for name, text in files.items():
         path = Path(".".join(name.replace("__", "/").rsplit("_", 1)))
         path.parent.mkdir(exist_ok=True)
-        path.write_text(text)
+        path.write_text(text, "utf-8", newline="\n")
 
 
 def edit(name, old, new):
-    assert old in Path(name).read_text()
-    Path(name).write_text(Path(name).read_text().replace(old, new))
+    assert old in Path(name).read_text("utf-8")
+    Path(name).write_text(Path(name).read_text("utf-8").replace(old, new), "utf-8", newline="\n")
 
 
 def counts(peas, line=SWEEP):
@@ -85,7 +85,7 @@ def query(sql, *values, folder="out"):
 
 
 def table(folder="out", name="results.csv"):
-    return list(csv.DictReader(Path(folder, name).read_text().splitlines()))
+    return list(csv.DictReader(Path(folder, name).read_text("utf-8").splitlines()))
 
 
 def scores(folder="out"):

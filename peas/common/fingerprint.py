@@ -27,6 +27,7 @@ ABSENT = "absent"  # the digest of a file that does not exist
 UNSTEADY = "unsteady"  # the digest of a file that changed while it was in use; none equals it
 LISTING = "/"  # ends the name of a listing, which is a glob pattern
 _LARGE_FILE_BYTES = 2**20
+_MAKES_NEW = os.O_TRUNC | os.O_EXCL  # a file that is opened so has no earlier content to read
 # These modules read files and list folders for Python's own ends.
 _MACHINERY = ("importlib._bootstrap", "importlib.metadata", "linecache")
 
@@ -293,7 +294,7 @@ def _on_event(event: str, arguments: tuple[object, ...]) -> None:
             _note("module", file)
         case "import", (_, str(file), *_):  # it has a file only for a compiled extension
             _note("module", file)
-        case "open", (file, _, int(flags)) if flags & os.O_RDWR and not flags & os.O_TRUNC:
+        case "open", (file, _, int(flags)) if flags & os.O_RDWR and not flags & _MAKES_NEW:
             _note("database", file)
         case "open", (file, _, int(flags)) if flags & (os.O_WRONLY | os.O_RDWR):
             _note("written", file)

@@ -14,6 +14,7 @@ import pytest
 
 from peas.cli import main
 from peas.common import files
+from peas.common.fingerprint import Inputs, recording
 from peas.common.worker import Worker
 from peas.sweeps import cluster
 from peas.sweeps.jobs import Job, Series
@@ -62,6 +63,12 @@ def test_a_folder_that_refuses_every_name_is_given_up(folder, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(OSError):
         patch.setattr(os, "open", taken)
         tempfile.mkstemp(dir=folder)  # as numba does for its cache
+
+
+def test_a_temporary_file_joins_no_fingerprint(folder):
+    with recording(Inputs()) as inputs:
+        tempfile.NamedTemporaryFile(dir=folder).close()  # as numba tests a folder
+    assert [name for name in inputs.fingerprint(folder) if name.startswith("tmp")] == []
 
 
 def test_a_job_for_another_machine_holds_no_path_class_of_this_system(folder):

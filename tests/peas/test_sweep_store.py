@@ -235,6 +235,9 @@ def test_stored_sweeps_of_the_users_code_and_of_learners_are_kept_until_an_edit(
     assert counts(peas, line) == (5, 0)
     assert [float(row["mean"]) for row in table("old")[:2]] == [3, 3]
     assert query("PRAGMA user_version", folder="old") == [(3,)]
-    assert "/" not in str(query("SELECT files FROM sources", folder="old"))
+    sources = query("SELECT files FROM sources", folder="old")
+    names = {name for (files,) in sources for name in json.loads(files)}
+    # Only the machine that made the sample can tell that its python311.zip is part of Python.
+    assert not [name for name in names if "/" in name and not name.endswith("/python311.zip")]
     edit("old/prizes.py", "3", "4")
     assert "prizes.py has changed" in peas(line, status=2).err
