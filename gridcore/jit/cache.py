@@ -34,7 +34,7 @@ _VERSIONS = (sys.version, numba.__version__, np.__version__)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # numba tests each folder with a temporary file. If Windows refuses it, older Pythons try two
 # billion other names. Newer ones try as many as this.
-tempfile.TMP_MAX = 20
+tempfile.TMP_MAX = 20  # type: ignore[misc]
 _misses = itertools.count(1)
 logger = logging.getLogger("gridcore.jit")
 

@@ -6,6 +6,7 @@ import gc
 import operator
 import os
 from collections.abc import Callable, Iterator
+from types import NoneType
 from typing import cast
 
 import numpy as np
@@ -17,8 +18,8 @@ from gridcore.jit.cache import KernelCache, count_kernels
 from gridcore.jit.disabled import interpreted
 
 # Work is counted in turns of a loop, of a few microseconds each.
-TURNS_TO_START, TURNS_ONCE_STARTED = 80_000, 5000  # the compiler takes a second to start
-TURNS_PER_CALL = 20
+TURNS_TO_START, TURNS_ONCE_STARTED = 100_000, 5000  # the compiler takes a second to start
+TURNS_PER_ARGUMENT = 4
 MAX_BYTES = 2**18  # of the arguments
 _TURNS_PER_MARK = 1000
 
@@ -33,8 +34,9 @@ class Deferred:
     _least_turns = TURNS_TO_START
 
     def __init__(self, kernel: Dispatcher) -> None:
-        self._kernel, self._compile = kernel, kernel._compile_for_args
-        self._cache = kernel._cache if isinstance(kernel._cache, KernelCache) else None
+        self._kernel, self._compile = kernel, kernel._compile_for_args  # type: ignore[attr-defined]
+        cache = vars(kernel)["_cache"]
+        self._cache = cache if isinstance(cache, KernelCache) else None
         self._unmarked = 0  # turns that are not in the cache's tally yet
 
     @functools.cached_property
@@ -67,14 +69,14 @@ class Deferred:
         arrays = list(_arrays_in(arguments))
         if sum(array.nbytes for array in arrays) > MAX_BYTES:
             raise MemoryError
-        copies = [(array, array.copy()) for array in arrays if array.flags.writeable]
+        copies = [(array, array.tobytes()) for array in arrays if array.flags.writeable]
         before = self._turns_left
-        exact.turns.set(turns := iter(range(before - TURNS_PER_CALL)))
+        exact.turns.set(turns := iter(range(before - TURNS_PER_ARGUMENT * len(arguments))))
         try:
             result = self._function(*arguments)
         except BaseException:
             for array, copy in copies:
-                array[...] = copy
+                array[...] = np.frombuffer(copy, array.dtype).reshape(array.shape)
             raise
         self._turns_left = operator.length_hint(turns)
         marks, self._unmarked = divmod(self._unmarked + before - self._turns_left, _TURNS_PER_MARK)
@@ -90,7 +92,7 @@ def _arrays_in(arguments: tuple[object, ...]) -> Iterator[np.ndarray]:
             yield np.asarray(value)  # of a record, this is a view
         elif isinstance(value, tuple):
             yield from _arrays_in(value)
-        elif not isinstance(value, int | float | None):
+        elif not isinstance(value, (int, float, NoneType)):
             raise TypeError
 
 

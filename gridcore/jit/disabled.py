@@ -32,7 +32,7 @@ def interpreted(function: Callable[..., object]) -> Callable[..., object]:
 
 def _with_attributes(value: object) -> object:
     """A view of records whose fields are attributes, as they are in compiled code."""
-    if isinstance(value, np.ndarray | np.void) and value.dtype.type is np.void:
+    if isinstance(value, (np.ndarray, np.void)) and value.dtype.type is np.void:
         return value.view(_attribute_dtype(value.dtype))
     return value
 
@@ -54,4 +54,4 @@ def _plain(value: object) -> object:
     """Compiled code returns Python's numbers, not numpy's."""
     if type(value) is tuple:
         return tuple(map(_plain, value))
-    return value.item() if isinstance(value, np.number | np.bool_) else value
+    return value.item() if isinstance(value, (np.number, np.bool_)) else value

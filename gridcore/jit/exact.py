@@ -115,8 +115,8 @@ def _callee(function: Callable[..., object]) -> Callable[..., object]:
     if function.__name__ in _AGREEING:
         return function
     if function.__name__ in _FROM_C_LIBRARY:  # which `math` calls, but it refuses infinities
-        exact = getattr(math, function.__name__)
-        return lambda x: np.float64(exact(x) if np.isfinite(function(x)) else function(x))
+        exact, rough = getattr(math, function.__name__), getattr(np, function.__name__)
+        return lambda x: np.float64(exact(x) if np.isfinite(rough(x)) else rough(x))
     if function.__name__ == "sum" and function.__self__.dtype == bool:  # type: ignore[attr-defined]
         return function
     raise NotImplementedError

@@ -64,7 +64,7 @@ def _nearest_two(
     """Lower each place's distance from the start to bounds on those to its two neighbours."""
     reach = 64 * len(cells) // len(places)
     for i in range(len(places)):
-        found = _search(cells, width, places[i], depth, queue, reach, np.int64(2))
+        found = _search(cells, width, places[i], depth, queue, reach, int(np.int64(2)))
         first = second = depth[queue[found - 1]]  # no place that the search missed is any nearer
         for k in range(1, found):
             if cells[queue[k]] == DIRT:

@@ -52,7 +52,7 @@ def _beam_search(distances: Array, by_distance: Array, terms: Terms) -> tuple[Ar
     # its moves, a hash of its places and its end, then its parent and its new place.
     candidates = np.zeros(_BEAM_WIDTH + 1, np.int64)
     for k in range(1, n):
-        found = np.int64(0)  # for a literal 0, numba would compile `_keep` twice
+        found = int(np.int64(0))  # for a literal 0, numba would compile `_keep` twice
         for tour in range(width):
             last, branches = lasts[k - 1, tour], n if k == 1 else _BRANCHES
             for i in range(n):
