@@ -32,8 +32,8 @@ settings.load_profile("quick")
 
 # What an installation may lack, and the product's words when it does. Windows has no `posix`.
 OPTIONAL = {
-    "stable_baselines3": "needs the 'rl' extra",
-    "distributed": "needs the 'cluster' extra",
+    "stable_baselines3": 'run pip install ".[rl]"',
+    "distributed": 'run pip install ".[cluster]"',
     "posix": "marking needs Linux or macOS",
     **dict.fromkeys(["torch", "sb3_contrib", "tensorboard", "dask", "moviepy", "resource"]),
 }

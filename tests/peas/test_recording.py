@@ -2,6 +2,7 @@
 
 import csv
 import html
+import os
 import re
 from pathlib import Path
 
@@ -51,10 +52,11 @@ def test_the_policy_of_a_run_that_was_stopped_is_greedy(peas):
 
 
 def test_a_search_is_recorded_by_expansion_and_can_stop_early(peas):
-    Path("<b>.txt").write_text("S..G\n")
-    peas("solve <b>.txt --method breadth-first --record s.html")
+    name = "&amp.txt" if os.name == "nt" else "<b>.txt"  # Windows allows no < in a file's name
+    Path(name).write_text("S..G\n")
+    peas(f"solve {name} --method breadth-first --record s.html")
     assert captions("s.html")[-1] == "3 expanded · 1 on the frontier · a path of 3 steps, cost 3"
-    assert "<b>" not in Path("s.html").read_text(encoding="utf-8")
+    assert name not in Path("s.html").read_text(encoding="utf-8")
     line = "solve CliffWalking-v1 --method astar --iterations 2 --record s.gif --json"
     assert peas(line).json["path"] is None and Image.open("s.gif").n_frames == 3
     assert "exists" in peas(line, status=2).err

@@ -1,7 +1,9 @@
 """One small report is written, and each test reads a part of it."""
 
 import functools
+import html
 import json
+import os
 import re
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from peas.cli import main
 from peas.report import corridors, geography, randomness
 from peas.report.section import Picture
 
-HOSTILE = "<img src=x>$^$"  # as the name of an agent and of a map
+# The name of an agent and of a map. Windows allows no < in that of a file.
+HOSTILE = "&img src=x$^$" if os.name == "nt" else "<img src=x>$^$"
 OPTIONS = ["--episodes", "12", "--agents", HOSTILE, "--map", f"{HOSTILE}.txt"]
 
 
@@ -64,7 +67,7 @@ def test_a_report_is_not_overwritten(report, peas):
 
 
 def test_the_users_names_are_escaped(page):
-    assert HOSTILE not in page and page.count("&lt;img src=x&gt;") >= 4
+    assert HOSTILE not in page and page.count(html.escape(HOSTILE)) >= 4
 
 
 def test_the_page_needs_no_other_file(page):

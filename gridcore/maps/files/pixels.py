@@ -17,7 +17,8 @@ def open_rgba(path: Path, check_size: Callable[[tuple[int, int]], object]) -> Im
     try:
         with (
             warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-            Image.open(path) as picture,
+            path.open("rb") as file,  # Pillow would map a path, which locks it on Windows
+            Image.open(file) as picture,
         ):
             check_size((picture.height, picture.width))
             if picture.mode.startswith(("I", "F")):  # Pillow would clip these, not scale them
