@@ -91,6 +91,8 @@ def test_stored_results_of_the_suite_and_so_of_sweep_format_2_are_kept(peas):
     line = f"suite --tasks {MAZE} --episodes 12 --agents random --jobs 1 --out old"
     assert "0 jobs ran, and 1 had been done before" in peas(line).out
     stored, now = (json.loads(Path(place, "suite.json").read_text()) for place in (STORED, "old"))
+    # A later release finds the scale again, and may prove a lower ceiling.
+    assert now["scales"][MAZE].pop("ceiling") <= stored["scales"][MAZE].pop("ceiling")
     assert now["scales"][MAZE] == pytest.approx(stored["scales"][MAZE])
     assert now["agents"][0].items() >= stored["agents"][0].items()
 
