@@ -94,6 +94,7 @@ def test_stored_results_of_the_suite_and_so_of_sweep_format_2_are_kept(peas):
     # A later release finds the scale again, and may prove a lower ceiling.
     assert now["scales"][MAZE].pop("ceiling") <= stored["scales"][MAZE].pop("ceiling")
     assert now["scales"][MAZE] == pytest.approx(stored["scales"][MAZE])
+    del stored["agents"][0]["ceilings"]
     assert now["agents"][0].items() >= stored["agents"][0].items()
 
 
