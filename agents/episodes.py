@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gymnasium import spaces
 
-from agents.base import Agent, BaseAgent, RewardedAgent, action_names_of, action_number
+from agents.base import Agent, AgentError, BaseAgent, RewardedAgent, action_names_of, action_number
 from gridcore.wrappers import Env
 
 
@@ -49,9 +49,14 @@ def run_episode(
         The score and the length of the episode.
 
     Raises:
-        AgentError: if what the agent chose is not an action.
+        AgentError: if `agent` has no `act`, or what it chose is not an action.
         Unsuitable: if the env's actions are not `Discrete`.
     """
+    if not hasattr(agent, "act"):
+        raise AgentError(
+            "an agent needs the methods reset and act; for a textbook program, pass "
+            "TextbookProgram(program)"
+        )
     names = action_names_of(env)
     # A BaseAgent counts its actions from 0, even where the env's own numbers start elsewhere.
     first = int(env.action_space.start) if isinstance(env.action_space, spaces.Discrete) else 0

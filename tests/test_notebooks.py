@@ -168,7 +168,13 @@ BODIES = {
     ),
     "Quitter": (
         [QUITTER, *slips(QUITTER, (">=", "=="), ("random.choice(MOVES)", "wander(observation)"))],
-        slips(QUITTER, (">=", ">"), ("self.fruitless = 0", "fruitless = 0"), ("+= 1", "+ 1")),
+        slips(
+            QUITTER,
+            (">=", ">"),
+            ("self.fruitless = 0", "fruitless = 0"),
+            ("+= 1", "+ 1"),
+            ("random.choice(MOVES)", "'Right'"),
+        ),
     ),
     "fewest_steps": (
         [BREADTH_FIRST, BY_LAYERS],

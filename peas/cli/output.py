@@ -1,7 +1,6 @@
 """Tables on standard output; progress and notes on standard error."""
 
 import io
-import math
 import os
 import sys
 import time
@@ -81,12 +80,6 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], left: int
         table.add_row(*row)
     width = None if sys.stdout.isatty() else 1000
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
-
-
-def digits_for(values: Iterable[float]) -> int:
-    """Decimals that suit a column of scores."""
-    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
-    return 4 if largest < 5 else 2 if largest < 100 else 1
 
 
 class Meter:

@@ -18,12 +18,17 @@ from peas.worlds.floor_plan import NO_ACTION, FloorPlan, MazeMap
 MAX_COLUMNS, MAX_ROWS = 16, 8  # the states and actions of a table with numbers in it
 LARGEST_WITH_ARROWS = 70  # the side of a map; on a larger one, only the route is drawn
 # By a state's status in a search: unseen, on the frontier, expanded, on the path.
+# The path is pale enough for the letters and names on it to be read.
 _STATUS_COLOURS = np.array(
-    [colours.FLOOR, colours.ORANGE, colours.pale(colours.SKY, 0.6), colours.BLUE], np.uint8
+    [
+        colours.FLOOR,
+        colours.ORANGE,
+        colours.pale(colours.SKY, 0.6),
+        colours.pale(colours.BLUE, 0.75),
+    ],
+    np.uint8,
 )
-# The path is a little paler behind the names of states, so that they can be read.
-_LABELLED_COLOURS = np.array([*_STATUS_COLOURS[:3], colours.pale(colours.BLUE, 0.75)], np.uint8)
-_SEARCH_KEY = "Orange: frontier. Pale blue: expanded. Dark blue: path."
+_SEARCH_KEY = "Gold: frontier. Pale blue: expanded. Dark blue: path."
 
 
 def solution_frame(
@@ -81,7 +86,7 @@ def search_frame(
     """`status` is of the first of `states`. With a `plan`, `cells` holds each one's position."""
     if plan is None:
         padded = np.pad(status, (0, len(states) - len(status)))
-        board = Board(_LABELLED_COLOURS[_wrapped(padded, 0)])
+        board = Board(_STATUS_COLOURS[_wrapped(padded, 0)])
         for number in range(len(status)) if board.cell >= 20 else ():
             board.text(divmod(number, board.shape[1]), str(states[number]), 0.3)
     else:

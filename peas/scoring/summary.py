@@ -107,7 +107,8 @@ class Comparison(list[Row]):
 
     def _repr_html_(self) -> str:
         def tags(name: str, texts: Iterable[str]) -> str:
-            return "".join(f"<{name}>{html.escape(text)}</{name}>" for text in texts)
+            style = ' style="padding:.2em .5em;white-space:nowrap"' if name == "td" else ""
+            return "".join(f"<{name}{style}>{html.escape(text)}</{name}>" for text in texts)
 
         failures = [f"The agent {r['agent']} failed: {r['error']}" for r in self if "error" in r]
         if not self.scored:

@@ -1,6 +1,7 @@
 import copy
 import csv
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -126,7 +127,7 @@ def test_the_best_possible_does_not_depend_on_who_plays(peas, world, ending):
     for agents in ("random", "optimal,random", "random,optimal"):
         out = peas(f"compare {world} --agents {agents} --episodes 6").out
         assert out.count("\nrandom ") == 1 and ("regret at most" in out) == ("at most" in ending)
-        said |= {line for line in out.splitlines() if line.startswith("The best score")}
+        said.add(re.search(r"The best score .*?\d\.(?!\d)", " ".join(out.split()))[0])
     assert len(said) == 1 and ending in said.pop()
 
 

@@ -47,6 +47,8 @@ def fresh_origins():
 
 
 def test_an_agent_among_ours_in_a_checkout_is_the_users(peas, folder, monkeypatch, fresh_origins):
+    # The folder poses as the checkout, so the real one must not pass for the user's code.
+    monkeypatch.setattr(origins, "_SYSTEM", (*origins._SYSTEM, str(origins.ROOT)))
     monkeypatch.setattr(origins, "ROOT", folder)
     monkeypatch.setattr(agents, "__path__", [*agents.__path__, str(folder / "agents")])
     write(agents__mine_py="from agents.aid import A\ndef act(seen): return A", agents__aid_py="A=0")

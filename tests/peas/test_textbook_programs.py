@@ -150,6 +150,8 @@ def test_any_dirt_gives_the_eight_starts_of_the_book():
 def test_what_cannot_run_is_refused_with_what_to_write():
     with pytest.raises(AgentError, match=r"TextbookProgram\(program\)"):
         Agent(reflex)
+    with pytest.raises(AgentError, match=r"TextbookProgram\(program\)"):
+        run_episode(gym.make("VacuumTrivial-v0"), reflex)
     for wrong in (in_a_closure, once_only, "Suck"):
         with pytest.raises(AgentError, match=r"def program\(percept\)"):
             TextbookProgram(wrong)
