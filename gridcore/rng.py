@@ -84,8 +84,11 @@ def seed_array(seeds: Iterable[int]) -> Array:
 
 
 def new_owner(seed: int) -> Record:
-    """A record that holds only a stream, for drawing outside any world."""
-    return streams_from(seed_array([seed])).view([("stream", np.uint64)])[0]
+    """A record with a stream, for drawing outside any world."""
+    # With the stream alone, numba would take each world's record for a subtype of this, and warn.
+    owners = np.zeros(1, [("stream", np.uint64), ("unused", np.uint64)])
+    owners["stream"] = streams_from(seed_array([seed]))
+    return owners[0]
 
 
 def numpy_rng(owner: Record) -> np.random.Generator:

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import gymnasium as gym
 import numpy as np
 
+from agents.textbook.search_problem import grid_shape
 from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
@@ -162,9 +163,7 @@ class ToyTextTask(ModelTask):
     def floor_plan(self) -> FloorPlan | None:
         """The grid is that of `desc`, as in FrozenLake, or of `shape`, as in CliffWalking."""
         table = self.tabled.get_wrapper_attr("P")
-        shape = np.shape(getattr(self.core, "desc", ()))
-        shape = shape if len(shape) == 2 else tuple(getattr(self.core, "shape", ()))
-        if len(shape) != 2 or shape[0] * shape[1] != len(table):
+        if (shape := grid_shape(self.core, len(table))) is None:
             return None
         starts = np.flatnonzero([] if self._prior is None else self._prior)
         return FloorPlan.of_table(table, shape, starts)

@@ -135,7 +135,8 @@ def test_a_notebook_shows_the_rows_as_a_table():
     agents = {"<b>": "noop", "broken": lambda observation: int("<i>")}
     rows = product.compare("VacuumTrivial-v0", agents, 6, on_failure=lambda *_: None)
     page = rows._repr_html_()
-    assert "<td>&lt;b&gt;</td><td>0.00 ± 0.00</td><td>12.67</td><td>0.0%</td>" in page
+    cells = re.findall("<td[^>]*>(.*?)</td>", page)
+    assert cells == ["&lt;b&gt;", "0.00 ± 0.00", "12.67", "0.0%"]
     assert "broken failed" in page and "<i>" not in page
     assert copy.deepcopy(rows) == list(rows) and copy.deepcopy(rows)._repr_html_() == page
 
