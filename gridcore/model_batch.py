@@ -92,10 +92,8 @@ def _row_of(probabilities: Array) -> tuple[Array, Array]:
 
 def _for_sampling(distributions: Distributions) -> tuple[Array, Array]:
     """The offsets and the entries, in new arrays that nobody else can change."""
-    offsets, entries = (
-        distributions.offsets.astype(np.int64),
-        np.zeros(len(distributions.items), _ENTRY),
-    )
+    offsets = distributions.offsets.astype(np.int64)
+    entries = np.zeros(len(distributions.items), _ENTRY)
     entries["value"], entries["threshold"] = distributions.items, distributions.probabilities
     _accumulate(offsets, entries)
     return offsets, entries

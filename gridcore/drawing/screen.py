@@ -48,10 +48,8 @@ class Inline(Screen):
 
         file = io.BytesIO()  # with a palette, the file is half as large and is written sooner
         Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE).save(file, "PNG")
-        picture, self._height = (
-            {"image/png": base64.b64encode(file.getvalue()).decode()},
-            len(frame),
-        )
+        picture = {"image/png": base64.b64encode(file.getvalue()).decode()}
+        self._height = len(frame)
         number = next(reversed(self._pictures), -1) + 1
         if number == 0:
             self._output = DisplayHandle()

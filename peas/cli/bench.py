@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from peas.cli import options, output
-from peas.common.files import Row
+from peas.common.files import Row, check_output
 from peas.planning import benchmark, solutions
 
 _COLUMNS = {
@@ -63,7 +63,7 @@ def bench(
 
     Example: peas bench maze:201 Taxi-v4 --methods auto,vi,my_planner.py:plan --gamma 0.99
     """
-    options.check_output(plot, force, ".png")
+    check_output(plot, force, ".png")
     with output.working() as meter:
         rows = benchmark.bench(
             problems or benchmark.DEFAULT_PROBLEMS,

@@ -8,7 +8,6 @@ import typer
 import yaml
 
 from gridcore.errors import InputError
-from peas.common.files import refuse_overwrite, require_writable
 from peas.worlds import BUILT_IN, arguments
 from peas.worlds.starts import MAX_EPISODES, MAX_SEED
 
@@ -93,15 +92,6 @@ Force = Annotated[bool, typer.Option("--force", help="Replace files that exist."
 
 _Texts: TypeAlias = "str | list[_Texts] | dict[str, _Texts]"  # as YAML's BaseLoader reads them
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
-
-
-def check_output(path: Path | None, force: bool, *suffixes: str) -> None:
-    """Raise `InputError` before the work if its result could not, or may not, be saved there."""
-    if path is not None:
-        if suffixes and path.suffix.lower() not in suffixes:
-            raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
-        refuse_overwrite(force, path)
-        require_writable(path.parent)
 
 
 def names(text: str) -> list[str]:

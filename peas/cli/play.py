@@ -11,6 +11,7 @@ from gridcore.errors import InputError
 from gridcore.wording import counted
 from peas.cli import options, output
 from peas.common.failures import UserCodeError, describe
+from peas.common.files import check_output
 from peas.scoring.roster import make_agent, suitable_agents
 from peas.worlds import World, show_belief
 from peas.worlds.seeding import play_episode
@@ -51,7 +52,7 @@ def play(
     from gridcore.drawing import Screen, open_screen
     from peas.recording import episodes
 
-    options.check_output(record, force, ".gif")
+    check_output(record, force, ".gif")
     screen = Screen() if record and agent else open_screen(f"peas play {env}")
     if agent is None and record is None and not screen.takes_keys:
         raise InputError(

@@ -16,7 +16,7 @@ from gridcore.errors import InputError
 from gridcore.models.files import require_model_name
 from peas.cli import options, output
 from peas.cli.solving import POINT_BASED, Request, run_planner, run_pomdp, run_search
-from peas.common.files import Row
+from peas.common.files import Row, check_output
 from peas.common.worker import TimedOut
 from peas.planning import solutions
 from peas.planning.planners import planner_name
@@ -88,10 +88,10 @@ def solve(
             raise InputError("--save and --export need different files")
     if time_limit is not None and (watch or not checks.number("the time limit", time_limit) > 0):
         raise InputError("--time-limit must be above 0, and cannot be used with --watch")
-    options.check_output(save, force, ".csv", ".npz")
-    options.check_output(plot, force, ".png")
-    options.check_output(record, force, ".gif", ".html")
-    options.check_output(export, force)
+    check_output(save, force, ".csv", ".npz")
+    check_output(plot, force, ".png")
+    check_output(record, force, ".gif", ".html")
+    check_output(export, force)
     if method in SEARCHES and (save or watch):
         raise InputError("--save and --watch are for values, and a search finds only a path")
     arguments = options.assignments(set)

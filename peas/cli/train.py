@@ -10,6 +10,7 @@ import typer
 from agents.learning.registry import LEARNERS
 from peas.cli import options, output
 from peas.cli.compare import exit_if_failed, print_comparison
+from peas.common.files import check_output
 from peas.worlds import World
 from peas.worlds.starts import MAX_SEED
 
@@ -63,7 +64,7 @@ def train(
             else:
                 from peas.recording.learners import TableRecorder, with_few_envs
 
-                options.check_output(record, force, ".gif", ".html")
+                check_output(record, force, ".gif", ".html")
                 if not resume and "envs" not in changes:
                     run = dataclasses.replace(run, settings=with_few_envs(run.settings))
                 spent = training.train(run, out, resume, report, recorder := TableRecorder(run))

@@ -54,6 +54,15 @@ def _plain(data: object) -> object:
     return str(data) if isinstance(data, float) and not math.isfinite(data) else data
 
 
+def check_output(path: Path | None, force: bool, *suffixes: str) -> None:
+    """Raise `InputError` before the work if its result could not, or may not, be saved there."""
+    if path is not None:
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
+        refuse_overwrite(force, path)
+        require_writable(path.parent)
+
+
 def refuse_overwrite(force: bool, *paths: Path | None) -> None:
     for path in filter(None, paths):
         if path.is_dir():

@@ -8,9 +8,8 @@ import numpy as np
 from PIL import Image
 
 from gridcore.drawing.slider import for_notebook, slider_page
-from gridcore.errors import InputError
 from gridcore.jit import Array
-from peas.common.files import refuse_overwrite, replacing, require_writable, write_text
+from peas.common.files import check_output, replacing, write_text
 from peas.recording.gif import GifWriter
 from peas.recording.pictures import png
 from peas.recording.snapshots import Snapshot
@@ -50,10 +49,7 @@ class Recording:
             InputError: the name has another ending, or its folder cannot be written.
         """
         path = Path(path).expanduser()
-        if path.suffix.lower() not in (".gif", ".html"):
-            raise InputError(f"{path}: the name must end in .gif or .html")
-        refuse_overwrite(True, path)  # a folder is never replaced
-        require_writable(path.parent)
+        check_output(path, True, ".gif", ".html")
         if path.suffix.lower() == ".html":
             write_text(path, self.page())
             return

@@ -8,13 +8,11 @@ from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-import gymnasium as gym
-
 from agents import Agent, Unsuitable
 from agents.learning.learner import State
 from agents.learning.registry import LEARNERS
 from gridcore.errors import FileError, InputError
-from gridcore.wrappers import Env
+from gridcore.wrappers import Env, wrappers_of
 from peas.common import plugins
 from peas.common.failures import blaming
 from peas.common.files import strict_json, write_text
@@ -99,11 +97,8 @@ class Run:
 
     def require_same_code(self, folder: Path) -> None:
         """Raise `InputError` if the user's code is not that with which the run was begun."""
-        env, parts = self.task.env, [self.settings.learner(), *self.world.objects.values()]
-        while isinstance(env, gym.Wrapper):
-            parts.append(env)
-            env = env.env
-        for part in (*parts, env):
+        parts = [self.settings.learner(), *self.world.objects.values()]
+        for part in (*parts, *wrappers_of(self.task.env), self.task.core):
             note_module(getattr(part, "__module__", ""))
         base = self.world.folder
         now = self.inputs.fingerprint(base, results=folder)

@@ -42,8 +42,7 @@ class GridTask(Task):
 
     def _is_compiled(self) -> bool:
         """Whether our vector env plays the same world as this env does."""
-        is_bare = twins.is_twin(self.wrapping) or not self.wrapping.active
-        return is_bare and type(self.core) is self.env_class
+        return twins.is_bare_or_twin(self.wrapping) and type(self.core) is self.env_class
 
     def _tuning(self, *worlds: str) -> Tuning:
         """As `tuning_of`, with the settings of the RL benchmark if the env is one of its tasks."""

@@ -42,7 +42,7 @@ def through_wrappers(
     of them, since the agent must not see more than other agents do.
     """
     changing = wrapping.active
-    if not changing or twins.is_twin(wrapping):
+    if twins.is_bare_or_twin(wrapping):
         return through_twin(agent, wrapping)
     if all(type(wrapper) is Memory for wrapper in changing):  # it only adds entries
         names = list(sensors_of(wrapping.inner.observation_space))

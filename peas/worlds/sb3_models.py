@@ -19,6 +19,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from agents import Agent, Unsuitable
 from agents.base import Action, Observation, Space
+from agents.learning.observations import vector_wrappers_of
 from agents.learning.vec_env import SB3VecEnv
 from gridcore.flat import FlatVector
 from gridcore.wrappers import definer
@@ -81,11 +82,9 @@ def _wrappers_from_inside(envs: sb3.VecEnv) -> Iterator[sb3.VecEnvWrapper]:
     if isinstance(envs, sb3.VecEnvWrapper):
         yield from _wrappers_from_inside(envs.venv)
         yield envs
-    inner = envs.envs if isinstance(envs, SB3VecEnv) else None
-    while isinstance(inner, VectorWrapper):
+    for inner in vector_wrappers_of(envs.envs) if isinstance(envs, SB3VecEnv) else ():
         if any(definer(inner, method) not in _LIKE_A_SINGLE_ENV for method in ("step", "reset")):
             raise _unknown(inner)
-        inner = inner.env
 
 
 def _copy_around(inner: sb3.VecEnv, wrapper: sb3.VecEnvWrapper) -> sb3.VecEnv:

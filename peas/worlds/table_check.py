@@ -14,6 +14,7 @@ import gymnasium as gym
 import numpy as np
 
 from agents.planning import backward_induction
+from agents.textbook.search_problem import Transition
 from gridcore import TabularMDP
 from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array
@@ -24,8 +25,7 @@ _MAX_BACKUPS = 10**7  # transitions × steps, for planning one round
 _FALSE_ALARM = 1e-10  # a bound on the probability of rejecting one true entry
 _REWARD_PRECISION = 1e-6  # relative, since an env may give its rewards in single precision
 
-Entry: TypeAlias = tuple[float, int, float, bool]  # probability, next state, reward, done
-Table: TypeAlias = Sequence[Sequence[Sequence[Entry]]]
+Table: TypeAlias = Sequence[Sequence[Sequence[Transition]]]
 Step: TypeAlias = tuple[int, float, bool]  # next state, reward, done
 
 
@@ -148,7 +148,7 @@ def _play_round(
                 break
 
 
-def _place_of(step: Step, entries: Sequence[Entry]) -> int | None:
+def _place_of(step: Step, entries: Sequence[Transition]) -> int | None:
     """The first of the entries that allows this step. After the end, the state does not matter."""
     after, reward, done = step
     for place, (probability, successor, paid, ends) in enumerate(entries):

@@ -289,9 +289,7 @@ def interface_of(task: Task) -> dict[str, Json]:
 
 def narration_of(task: Task) -> list[str]:
     """The last action and the percept, in words. An env that is not ours needs a `LastStep`."""
-    if isinstance(task.core, GridEnv) and (
-        twins.is_twin(task.wrapping) or not task.wrapping.active
-    ):
+    if isinstance(task.core, GridEnv) and twins.is_bare_or_twin(task.wrapping):
         return task.core.renderer.viewer().narration()  # in the sensors' own words
     if not isinstance(env := task.env, LastStep):
         return []

@@ -195,10 +195,8 @@ class ToyTextTask(ModelTask):
     @functools.cached_property
     def _table(self) -> Table:
         """`P` as it was when the model was made of it, even if the env changes it later."""
-        table, actions = (
-            self.tabled.get_wrapper_attr("P"),
-            gym.spaces.flatdim(self.tabled.action_space),
-        )
+        table = self.tabled.get_wrapper_attr("P")
+        actions = gym.spaces.flatdim(self.tabled.action_space)
         return [[tuple(table[s][a]) for a in range(actions)] for s in range(len(table))]
 
     @functools.cached_property

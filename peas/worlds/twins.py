@@ -22,6 +22,11 @@ def is_twin(wrapping: Wrapping) -> bool:
     return [type(wrapper) for wrapper in wrapping.active] == [Flat]
 
 
+def is_bare_or_twin(wrapping: Wrapping) -> bool:
+    """Whether the env gives its sensors' own readings, by name or as one vector."""
+    return not wrapping.active or is_twin(wrapping)
+
+
 def has_twin_inside(wrapping: Wrapping) -> bool:
     return any(isinstance(wrapper, Flat) for wrapper in wrapping.all_active)
 
