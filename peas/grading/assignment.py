@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from gridcore import checks
 from gridcore.errors import InputError
@@ -43,8 +43,16 @@ class AgentAssignment(Assignment):
 
 
 class MazeAssignment(Assignment):
-    maps: Annotated[list[str], Field(min_length=1, max_length=1000)]
+    maps: Annotated[list[str], Field(max_length=1000)] = Field(default_factory=list)
+    hidden: Annotated[int, Field(ge=0, le=100)] = 0
+    partial: bool | None = None  # credit by loss; None leaves it to the kind and to the scale
     gamma: Fraction = 0.9  # a search has no use for it, but one file can then serve three kinds
+
+    @model_validator(mode="after")
+    def _has_a_maze(self) -> Self:
+        if not (self.maps or self.hidden):
+            raise InputError("there is no maze: list files in maps, or draw some with hidden")
+        return self
 
 
 class SearchAssignment(MazeAssignment):
@@ -64,6 +72,7 @@ class MDPAssignment(PolicyAssignment):
 class RLAssignment(PolicyAssignment):
     judge: Literal["everywhere", "start"] = "start"
     alpha: Fraction = 0.1
+    pass_mark: Annotated[float, Field(gt=0, le=1)] = 0.9  # the credit that passes a map
 
 
 KINDS: dict[str, type[Assignment]] = {

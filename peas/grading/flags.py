@@ -14,7 +14,7 @@ from types import FrameType, ModuleType
 
 import agents
 from peas.grading import sources
-from peas.grading.submissions import Program
+from peas.grading.sources import Program
 
 # All else in these two packages plans, searches, learns or is a finished agent.
 _HARMLESS = {
@@ -50,32 +50,32 @@ def _peeks(means: str) -> str:
 
 
 def flags_in_source(program: Program) -> set[str]:
-    """What can be seen without running the program."""
-    flags = {
-        f"{name} defines the entry too, and {program.main} was marked"
-        for name in program.alternatives[:3]
+    """What can be seen in the main file without running it."""
+    nodes = list(sources.nodes_of(program.files[program.main]))
+    modules = {
+        alias.asname or alias.name: alias.name
+        for node in nodes
+        if isinstance(node, ast.Import)
+        for alias in node.names
     }
-    names = []
-    for source in program.sources_in_use().values():
-        nodes = list(sources.nodes_of(source))
-        modules = {
-            alias.asname or alias.name: alias.name
-            for node in nodes
-            if isinstance(node, ast.Import)
-            for alias in node.names
-        }
-        for node in nodes:
-            names += sources.imported(node)
-            if isinstance(node, ast.Attribute) and node.attr in _FRAME_ATTRIBUTES:
-                flags.add(_peeks(node.attr))
-            elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
-                names.append(f"{modules[node.value.id]}.{node.attr}")  # type: ignore[attr-defined]
+    flags, names = set(), []
+    for node in nodes:
+        names += sources.imported(node)
+        if isinstance(node, ast.Attribute) and node.attr in _FRAME_ATTRIBUTES:
+            flags.add(_peeks(node.attr))
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
+            names.append(f"{modules[node.value.id]}.{node.attr}")  # type: ignore[attr-defined]
     flags.update(map(_peeks, _PEEKING_NAMES.intersection(names)))
     return flags.union(solver_flags(names, program.module_names()))
 
 
-def watch_for_flags(folder: str, own: set[str], report: Callable[[str], None]) -> None:
-    """From now on, `report` what the code in `folder` imports or peeks at."""
+def watch_for_flags(
+    folder: str, own: set[str], report: Callable[[str], None], stand_ins: Mapping[str, ModuleType]
+) -> None:
+    """From now on, `report` what the code in `folder` imports or peeks at.
+
+    That code, and no other, gets the `stand_ins` in place of the modules of those names.
+    """
     real_import, real_import_module = builtins.__import__, importlib.import_module
     looking = threading.local()  # since looking at the caller is itself an event
 
@@ -100,11 +100,15 @@ def watch_for_flags(folder: str, own: set[str], report: Callable[[str], None]) -
         fromlist: Sequence[str] | None = (),
         level: int = 0,
     ) -> ModuleType:
+        if level == 0 and name in stand_ins and is_called_by_student():
+            return stand_ins[name]
         if level == 0 and name.partition(".")[0] in _HARMLESS:
             note([name, *(f"{name}.{member}" for member in fromlist or ())])
         return real_import(name, globals, locals, fromlist, level)
 
     def watched_import_module(name: str, package: str | None = None) -> ModuleType:
+        if name in stand_ins and is_called_by_student():
+            return stand_ins[name]
         note([name])
         return real_import_module(name, package)
 

@@ -1,179 +1,220 @@
-"""Finding the submissions in a folder, and reading the files of each. Nothing is run."""
+"""Finding each student's files in a folder, or in a download from Moodle or Canvas."""
 
+import functools
 import hashlib
 import os
+import re
 import sys
-from collections.abc import Iterator
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from gridcore.errors import InputError, LimitError
+from gridcore.errors import InputError
 from peas.common.origins import PACKAGES
-from peas.grading import sources
-from peas.grading.assignment import Assignment
+from peas.grading import archives, sources
+from peas.grading.archives import ARCHIVES, Node, Reader, entries, holds_marks, suffix_of
+from peas.grading.archives import RECORD as RECORD
+from peas.grading.sources import SOURCES
 
-MAX_FILES, MAX_BYTES = 2000, 50 * 2**20  # of one submission
-RECORD = "grading.json"  # a folder that holds this file holds marks, and is no submission
-# A copy of kuimaze2 comes with many of the course's submissions. Ours is used in its place.
-_CLUTTER = ("__MACOSX", "__pycache__", "node_modules", "kuimaze2")
-
-
-@dataclass(frozen=True)
-class Program:
-    """A submission's files by their relative paths, and the one that is imported."""
-
-    files: dict[str, bytes]
-    main: str
-    alternatives: tuple[str, ...] = ()  # other files that define the entry as well
-
-    def digest(self) -> str:
-        hashes = [(name, hashlib.sha256(data).digest()) for name, data in self.files.items()]
-        return hashlib.sha256(ascii(sorted(hashes)).encode()).hexdigest()
-
-    def module_names(self) -> set[str]:
-        """The names of its folders and of its modules, but for the main one."""
-        paths = (PurePosixPath(name) for name in self.files if name.endswith(".py"))
-        others = (path.with_suffix("") for path in paths if str(path) != self.main)
-        return {part for path in others for part in path.parts}
-
-    def sources_in_use(self) -> dict[str, bytes]:
-        """The main file, and the modules that it imports, directly or not."""
-        used, waiting = {self.main}, [self.main]
-        while waiting:
-            imports = sources.imports_of(self.files[waiting.pop()])
-            names = {part for name in imports for part in name.split(".")}
-            for name in self.files.keys() - used:
-                path = PurePosixPath(name)
-                module = path.parent.name if path.stem == "__init__" else path.stem
-                if path.suffix == ".py" and module in names:
-                    used.add(name)
-                    waiting.append(name)
-        return {name: self.files[name] for name in sorted(used)}
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
+_CANVAS = re.compile(
+    r"(?P<name>.+?)_(?P<late>(?i:late)_)?(?P<id>(?!0\d)\d+)_"
+    r"(?:(?P<number>(?!0\d)\d{1,20})_|(?=(?:text|link)\.html$))"
+    r"(?P<stem>.+?)(?:-(?P<repeat>[1-9]\d?))?(?P<suffix>\.[^.]*)?"
+)
 
 
 @dataclass(frozen=True)
 class Submission:
-    """A folder, or a file with those beside it that it needs."""
+    """One student's work. `parts` are its files and folders, by the names that they take."""
 
-    path: Path
-    helpers: tuple[Path, ...] = ()
+    name: str
+    parts: dict[str, Node]
+    id: str = ""
+    late: bool = False
+    folders: tuple[Node, ...] = ()  # what these hold lies at the top
+    besides: frozenset[Path] = frozenset()
 
-    @property
-    def name(self) -> str:
-        return os.fsencode(self.path.name).decode(errors="backslashreplace")
-
-    def read(self, assignment: Assignment) -> Program:
-        """Raises `InputError` or `LimitError`, with words for the student, or `OSError`."""
-        program = self._program(assignment)
-        for name, source in program.sources_in_use().items():
-            sources.require_readable(name, source)
-        return program
-
-    def _program(self, assignment: Assignment) -> Program:
-        if self.path.is_dir():
-            files = _read(_files_in(self.path, self.path.resolve()), self.path)
-            return _with_main_file(files, assignment)
-        if not self.path.is_file():
-            raise InputError("it is a link to nothing, or not an ordinary file")
-        beside = (file for path in self.helpers for file in _files_at(path))
-        return Program(_read(iter([self.path, *beside]), self.path.parent), self.path.name)
+    def read(self) -> dict[str, bytes]:
+        """The files by their relative paths. Raises `InputError`, with words for the teacher."""
+        tops = [("", folder) for folder in self.folders]
+        return Reader().read([*tops, *self.parts.items()], self.besides)
 
 
-def find_submissions(path: Path, entry: str) -> tuple[list[Submission], list[Path]]:
-    """The submissions in a folder, or the one that a file is; and the files that are none.
+@dataclass(frozen=True)
+class _Label:
+    """What an LMS says in the name of a file or folder."""
 
-    Raises `InputError` if `path` is neither.
+    node: Node
+    name: str
+    id: str
+    file: str  # the name that the student gave it, which a folder of Moodle's lacks
+    is_canvas: bool = False
+    late: bool = False
+    repeat: int = 0
+    number: int = 0
+
+
+def digest_of(files: dict[str, bytes]) -> str:
+    hashes = [(name, hashlib.sha256(data).digest()) for name, data in files.items()]
+    return hashlib.sha256(ascii(sorted(hashes)).encode()).hexdigest()
+
+
+def student_of(name: str) -> tuple[str, str]:
+    """The student's name and id in the name of a file or folder. Outside an LMS the id is empty."""
+    match = _MOODLE.fullmatch(name) or _CANVAS.fullmatch(name)
+    if match is None:
+        return _printable(name), ""
+    return unicodedata.normalize("NFC", _printable(match["name"])), match["id"]
+
+
+def find_submissions(
+    path: Path, entry: str, *, one: bool = False, besides: Iterable[Path] = ()
+) -> tuple[list[Submission], list[str]]:
+    """The submissions in a folder or zip, and the names of the files that are none.
+
+    A source file is one submission, and so is any path with `one`, or with an LMS's name for a
+    student. The paths in `besides` are no submissions. Raises `InputError` for any other `path`.
     """
-    if path.is_file() and path.suffix == ".py":
-        beside = [other for other in _entries(path.parent) if other != path]
-        return [Submission(path, _helpers(path, beside))], []
-    if not path.is_dir():
-        raise InputError(f"{path} is neither a folder of submissions nor a .py file")
-    entries = _entries(path)
-    files = [one for one in entries if one.suffix == ".py" and not one.is_dir()]
-    # No student's file is lent to another student, nor may it stand in for a library.
+    is_source = path.is_file() and suffix_of(path.name) in SOURCES
+    is_zip = path.is_file() and suffix_of(path.name) == ".zip"
+    others = frozenset(Path(os.path.realpath(other)) for other in besides)
+    whole = Path(os.path.abspath(path))
+    if is_source or (path.exists() and (one or _label(whole))):
+        return [_only_submission(whole, others)], []
+    if not (is_zip or path.is_dir()):
+        raise InputError(f"{path} is not a folder, a .zip, a .py file or a notebook")
+    nodes = _top_of(archives.open_zip(str(path), path) if is_zip else path.resolve())
+    students = _students([node for node in nodes if node not in others], entry)
+    labelled = {label.node for labels in students.values() for label in labels}
+    plain = [node for node in nodes if node not in labelled and not holds_marks(node)]
+    found, left_out = _plain_submissions(plain, entry, others)
+    found += [_submission_of(labels) for labels in students.values()]
+    return sorted(found, key=lambda one: (one.name.casefold(), one.name, one.id)), left_out
+
+
+def _only_submission(path: Path, besides: frozenset[Path]) -> Submission:
+    label = _label(path) or _Label(path, _printable(path.name), "", path.name)
+    if path.is_dir():
+        return Submission(label.name, {}, label.id, folders=(path,), besides=besides)
+    beside = {node.name: node for node in entries(path.parent) if not holds_marks(node)}
+    if label.id:
+        labels = filter(None, map(_label, beside.values()))
+        beside = _submission_of([label, *(one for one in labels if one.id == label.id)]).parts
+    parts = _with_helpers(label.file, path, beside, lambda node: True)
+    return Submission(label.name, parts, label.id, label.late)
+
+
+def _top_of(download: Node) -> list[Node]:
+    """A download's entries, which may lie within one folder."""
+    nodes = entries(download)
+    if len(nodes) == 1 and nodes[0].is_dir() and not _label(nodes[0]):
+        with suppress(InputError):  # then it is one student's folder, which cannot be read
+            inner = entries(nodes[0])
+            if isinstance(download, archives.Member) or any(map(_label, inner)):
+                return inner
+    return nodes
+
+
+def _label(node: Node) -> _Label | None:
+    name, id = student_of(node.name)
+    if match := _MOODLE.fullmatch(node.name):
+        is_unnamed = match["file"].lower() in ("", ".zip") and not node.is_dir()
+        return _Label(node, name, id, node.name if is_unnamed else match["file"])
+    if (match := _CANVAS.fullmatch(node.name)) and not node.is_dir():
+        file, late = match["stem"] + (match["suffix"] or ""), bool(match["late"])
+        repeat, number = int(match["repeat"] or 0), int(match["number"] or 0)
+        return _Label(node, name, id, file, True, late, repeat, number)
+    return None
+
+
+def _students(nodes: list[Node], entry: str) -> dict[str, list[_Label]]:
+    """The labels by their ids, without those of plain files that only look like Canvas's."""
+    students = defaultdict(list)
+    for label in filter(None, map(_label, nodes)):
+        students[label.id].append(label)
+    has_several_names = len({labels[0].name for labels in students.values()}) > 1
+
+    def is_one_student(labels: list[_Label]) -> bool:
+        if len(labels) == 1 or not all(label.is_canvas for label in labels):
+            return True
+        if len({label.name for label in labels}) > 1:
+            return False
+        works = {label.file: label.number for label in labels if _defines(label.node, entry)}
+        return len(works) < 2 or (has_several_names and len({*works.values()}) == len(works))
+
+    return {id: labels for id, labels in students.items() if is_one_student(labels)}
+
+
+def _submission_of(labels: list[_Label]) -> Submission:
+    """Of the files that have one name, the latest counts."""
+    labels = sorted(labels, key=lambda label: (label.repeat, label.number))
+    parts = {one.file: one.node for one in labels if one.file and not archives.is_clutter(one.file)}
+    folders = tuple(label.node for label in labels if not label.file)
+    return Submission(labels[0].name, parts, labels[0].id, any(one.late for one in labels), folders)
+
+
+def _plain_submissions(
+    nodes: list[Node], entry: str, besides: frozenset[Path]
+) -> tuple[list[Submission], list[str]]:
+    """Each folder, source file and archive, but for those that another needs; and the rest."""
     taken = {*sys.stdlib_module_names, *PACKAGES}
-    spare = [
-        one
-        for one in entries
-        if one.is_file() and one.stem not in taken and not sources.defines(_source(one), entry)
-    ]
-    helpers = {file: _helpers(file, spare) for file in files}
-    lent = {helper for file in files for helper in helpers[file] if helper != file}
-    found = [Submission(file, helpers[file]) for file in files if file not in lent]
-    found += [Submission(one) for one in entries if one.is_dir()]
-    left_out = {*entries} - {submission.path for submission in found}
-    return sorted(found, key=lambda one: (one.name.casefold(), one.name)), sorted(left_out)
+
+    @functools.cache
+    def may_lend(node: Node) -> bool:
+        """No student's file is lent to another student, nor may it stand in for a library."""
+        return os.path.splitext(node.name)[0] not in taken and not _defines(node, entry)
+
+    beside = {node.name: node for node in nodes if node.is_file()}
+    files = [node for node in nodes if not (node.is_dir() or node in besides)]
+    works = [file for file in files if suffix_of(file.name) in SOURCES + ARCHIVES]
+    parts = {file: _with_helpers(file.name, file, beside, may_lend) for file in works}
+    lent = {node for file in works for node in parts[file].values() if node != file}
+    own = {file: parts[file] for file in works if file not in lent}
+    found = [Submission(_printable(file.name), own[file]) for file in own]
+    folders = [node for node in nodes if node.is_dir() and node not in besides]
+    found += [Submission(_printable(folder.name), {}, folders=(folder,)) for folder in folders]
+    return found, [_printable(file.name) for file in files if file not in own]
 
 
-def _entries(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if not (path.name.startswith(".") or path.name in _CLUTTER)
-        and not any(os.path.exists(path / sign) for sign in (RECORD, "pyvenv.cfg"))
-    )
-
-
-def _helpers(file: Path, beside: list[Path]) -> tuple[Path, ...]:
-    """Those of the paths `beside` a file that it imports or names, directly or not."""
-    found: list[Path] = []
-    waiting = [file]
+def _with_helpers(
+    own_name: str, file: Node, beside: dict[str, Node], may_lend: Callable[[Node], bool]
+) -> dict[str, Node]:
+    """A file, and those `beside` it that it imports or names, directly or not."""
+    found, waiting = {own_name: file}, _sources_at(file)
     while waiting:
-        source = _source(waiting.pop())
+        source = waiting.pop()
         modules = {name.partition(".")[0] for name in sources.imports_of(source)}
-        texts = sources.texts_of(source)
-        for path in beside:
-            is_data = path.name in texts and path.suffix != ".py" and path.is_file()
-            is_needed = is_data or path.name.removesuffix(".py") in modules
-            if is_needed and path not in (file, *found):
-                found.append(path)
-                waiting.extend(_files_at(path))
-    return tuple(sorted(found))
+        texts = (text for text in sources.texts_of(source) if suffix_of(text) != ".py")
+        names = [text for text in texts if text in beside and beside[text].is_file()]
+        names += [module + suffix for module in modules for suffix in ("", ".py", ".PY")]
+        for name in names:
+            if name in beside and name not in found and may_lend(beside[name]):
+                found[name] = beside[name]
+                waiting += _sources_at(beside[name])
+    return found
 
 
-def _source(path: Path) -> bytes:
-    """The start of a Python file. Any fault in reading it is reported when it is marked."""
-    if not (path.suffix == ".py" and path.is_file() and os.access(path, os.R_OK)):
-        return b""
-    with path.open("rb") as file:
-        return file.read(sources.MAX_PARSED_BYTES)
+def _sources_at(node: Node) -> list[bytes]:
+    """The Python in a file or folder. Any fault in reading it is reported when it is marked."""
+    found = []
+    with suppress(InputError):
+        if node.is_dir() or suffix_of(node.name) in SOURCES:
+            for name, data in Reader().read([(node.name, node)]).items():
+                with suppress(InputError):
+                    found += [sources.python_of(name, data)] if suffix_of(name) in SOURCES else []
+    return found
 
 
-def _files_at(path: Path) -> Iterator[Path]:
-    return _files_in(path, path.resolve()) if path.is_dir() else filter(Path.is_file, [path])
+def _defines(file: Node, entry: str) -> bool:
+    with suppress(InputError):
+        if suffix_of(file.name) == ".zip":
+            return bool(sources.programs_in(Reader().read([(file.name, file)]), entry, None))
+    return any(sources.defines(source, entry) for source in _sources_at(file))
 
 
-def _files_in(folder: Path, root: Path) -> Iterator[Path]:
-    """A link is followed only to a file within `root`, so none can fetch a classmate's work."""
-    for path in _entries(folder):
-        if path.is_dir() and not path.is_symlink():
-            yield from _files_in(path, root)
-        elif path.is_file() and path.resolve().is_relative_to(root):
-            yield path
-
-
-def _read(paths: Iterator[Path], folder: Path) -> dict[str, bytes]:
-    files, size = {}, 0
-    for count, path in enumerate(paths, start=1):
-        size += path.stat().st_size
-        if count > MAX_FILES or size > MAX_BYTES:
-            raise LimitError(f"it is over the limit of {MAX_FILES} files or {MAX_BYTES >> 20} MB")
-        files[path.relative_to(folder).as_posix()] = path.read_bytes()
-    return files
-
-
-def _with_main_file(files: dict[str, bytes], assignment: Assignment) -> Program:
-    """The file that the assignment names, or else the one nearest the top that has the entry."""
-    entry, modules = assignment.entry, [name for name in files if name.endswith(".py")]
-    defining = [name for name in modules if sources.defines(files[name], entry)]
-    named = [name for name in modules if f"/{name}".endswith(f"/{assignment.file}")]
-    offering = [name for name in modules if sources.imports_name(files[name], entry)]
-    choices = named or defining + offering or (modules if len(modules) == 1 else [])
-    if not choices:
-        for name in modules:
-            sources.require_readable(name, files[name])
-        raise InputError(f"it holds no .py file that defines {entry}")
-    main = min(choices, key=lambda name: (name.count("/"), name not in defining, len(name), name))
-    is_a_guess = not named and main in defining
-    return Program(files, main, tuple(name for name in defining if is_a_guess and name != main))
+def _printable(name: str) -> str:
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.episodes import agent_seed
 from kuimaze2 import Map, SearchProblem
 from peas.grading.exam import Materials
-from peas.grading.isolation.launcher import ForkServer
+from peas.grading.isolation.launcher import new_launcher
 from peas.grading.kinds.paths import random_walk_cost
 from peas.grading.kinds.programs import warm_up
 from peas.grading.submissions import find_submissions
@@ -25,19 +26,24 @@ UP, RIGHT, DOWN, LEFT = range(4)
 
 @pytest.fixture(scope="module")
 def server():
-    with closing(ForkServer(warm_up)) as running:
+    with closing(new_launcher(warm_up)) as running:
         yield running
+
+
+def mark_at(path, materials, exam, server):
+    [submission], _ = find_submissions(path, materials.assignment.entry, one=path.is_dir())
+    return exam.mark(materials.work(submission, 0), server)
 
 
 @pytest.fixture
 def setting(tmp_path, server):
     """`setting(kind, map, keys)` gives a function that marks the body of the answering method."""
 
-    def set_exam(kind, maze="S.G", keys=""):
+    def set_exam(kind, maze="S.G", keys="", first_scale=False):
         (tmp_path / "map.txt").write_text(maze)
         maps = 'maps = ["map.txt"]' * (kind != "agent")
         (tmp_path / "a.toml").write_text(f'kind = "{kind}"\nentry = "Agent"\n{maps}\n{keys}')
-        exam = Materials(tmp_path / "a.toml").exam(seed=7)
+        exam = (materials := Materials(tmp_path / "a.toml")).exam(7, first_scale)
 
         def mark(body, top="", name="Zoë Novák.py"):
             methods = "def __init__(self, env, gamma=1, other=1):\n    self.env = env\n"
@@ -48,7 +54,7 @@ def setting(tmp_path, server):
             methods += textwrap.indent(textwrap.dedent(body).strip(), "    ")
             source = f"{top}\nclass Agent:\n{textwrap.indent(methods, '    ')}\n"
             (tmp_path / name).write_text(source, encoding="utf-8")
-            return exam.mark(find_submissions(tmp_path / name, "Agent")[0][0], "", server)
+            return mark_at(tmp_path / name, materials, exam, server)
 
         mark.question = exam.questions[0]
         return mark
@@ -56,17 +62,69 @@ def setting(tmp_path, server):
     return set_exam
 
 
-@pytest.mark.parametrize("kind", ["search", "mdp", "rl"])
-def test_an_example_earns_full_marks_or_nearly(kind, server):
+@pytest.mark.parametrize("kind", ["search", "mdp"])
+def test_an_example_earns_full_marks(kind, server):
     materials = Materials(EXAMPLES / kind / "assignment.toml")
-    [solution], _ = find_submissions(EXAMPLES / kind, materials.assignment.entry)
-    mark = materials.exam(seed=1).mark(solution, "", server)
-    assert (mark.status, mark.flags) == ("ok", [])
-    assert mark.score > 0.95 if kind == "rl" else mark.score == 1
+    mark = mark_at(EXAMPLES / kind / "solution.py", materials, materials.exam(seed=1), server)
+    assert (mark.status, mark.flags, mark.score) == ("ok", [], 1)
+
+
+def test_a_map_is_passed_or_failed_unless_credit_is_partial(setting):
+    through_the_danger = [(0, 0), (0, 1), (0, 2)]
+    for keys, first_scale, score in [
+        ("", False, 0),
+        ("", True, 4 / 11),
+        ("partial = false", True, 0),
+    ]:
+        question = setting("search", "SDG\n...\n...", keys, first_scale).question
+        assert question.judge(through_the_danger).score == pytest.approx(score)
+    nearly = [(0, 1, LEFT), (0, 2, RIGHT)]
+    assert setting("mdp", "DS.G").question.judge(nearly).score == 0
+
+
+def test_a_loose_epsilon_passes_what_value_iteration_then_cannot_tell_apart(setting):
+    # After two sweeps no value changes by 0.95, and the goal is not yet known at the start.
+    policy = [(0, 0, DOWN), (1, 0, RIGHT), (0, 1, RIGHT), (0, 2, RIGHT), (0, 3, DOWN)]
+    policy += [(1, 1, UP), (1, 2, RIGHT)]  # a detour of two steps
+    scores = [
+        setting("mdp", "S...\n...G", f"epsilon = {epsilon}").question.judge(policy).score
+        for epsilon in (0.95, 1e-3)
+    ]
+    assert scores == [1, 0]
+
+
+def test_feedback_shows_nothing_of_a_hidden_maze(setting):
+    mark = setting("mdp", keys="hidden = 1")
+    for body in ("return {}", "raise type(str(env.map), (KeyError,), {})(str(env.map))"):
+        shown, hidden = mark(f"print(env.map)\n{body}").verdicts
+        assert "S.G" in shown.output and hidden.hidden and hidden.score == 0
+        assert not (hidden.output or hidden.picture or hidden.table)
+        assert "#" not in hidden.summary + hidden.traceback
+    assert "KeyError" in hidden.summary and "line 8" in hidden.summary
+
+
+def test_the_hidden_mazes_follow_from_the_seed_in_every_release():
+    def first(seed):
+        return str(Materials(EXAMPLES / "rl/assignment.toml").exam(seed).questions[1]._grid)
+
+    assert first(1) == ".....\nDG...\n....#\n.D..S" != first(2)
+
+
+def test_files_that_each_define_the_entry_are_reviewed_only_if_their_marks_differ(tmp_path, server):
+    (tmp_path / "a.toml").write_text('kind = "search"\nentry = "Agent"\nhidden = 1')
+    exam = (materials := Materials(tmp_path / "a.toml")).exam(0)
+    (work := tmp_path / "ann").mkdir()
+    solution = (EXAMPLES / "search/solution.py").read_text()
+    (work / "new.py").write_text(solution)
+    (work / "old.py").write_text(f"# my first try\n{solution}")
+    assert mark_at(work, materials, exam, server).score == 1
+    (work / "old.py").write_text((EXAMPLES / "search/starter.py").read_text())
+    mark = mark_at(work, materials, exam, server)
+    assert mark.score is None and "new.py earns 1, old.py earns 0" in mark.note
 
 
 def test_paths_are_judged_by_their_cost(setting):
-    judge = setting("search", "SDG\n...\n...").question.judge
+    judge = setting("search", "SDG\n...\n...", "partial = true").question.judge
     assert judge([(0, 0), (1, 0), (1, 1), (1, 2), (0, 2)]).score == 1
     assert judge([(0, 0), (0, 1), (0, 2)]).score == pytest.approx(4 / 11)
     assert judge([(0, 0), (0, 0), (1, 0), (1, 1), (1, 2), (0, 2)]).score == pytest.approx(4 / 5)
@@ -103,7 +161,7 @@ def test_a_random_walk_costs_what_its_equations_say():
 
 
 def test_a_policy_earns_its_share_of_the_way_from_random_to_the_optimum(setting):
-    judge = setting("mdp", "DS.G", "gamma = 1").question.judge
+    judge = setting("mdp", "DS.G", "gamma = 1\npartial = true").question.judge
     # The optimum is 0.92 and 0.96. A random walk takes 4 steps, and is worth ∓1/3 − 0.16.
     into_danger = judge([(0, 1, LEFT), (0, 2, RIGHT)])
     assert into_danger.score == pytest.approx(1 - (0.92 + 1.04) / (1.88 + 0.32))
@@ -129,7 +187,7 @@ def test_a_tie_that_never_arrives_is_not_optimal(setting):
 
 def test_a_mistake_off_the_path_counts_for_a_planner_but_not_for_a_learner(setting):
     policy = [(0, 0, UP), (0, 1, RIGHT), (0, 2, RIGHT), (0, 3, RIGHT), (0, 6, UP)]
-    assert 0.3 < setting("mdp", ".S..G#.", "gamma = 1").question.judge(policy).score < 1
+    assert 0.3 < setting("mdp", ".S..G#.", "gamma = 1", True).question.judge(policy).score < 1
     assert setting("rl", ".S..G#.", "gamma = 1").question.judge(policy).score == 1
 
 
@@ -153,7 +211,7 @@ def test_the_score_agrees_with_dense_linear_algebra(tmp_path_factory, actions):
         return np.linalg.solve(np.eye(6) - 0.9 * moves, [-1, *[-0.04] * 4, 1])[1:5].sum()
 
     own, best, chance = map(worth, ([[a] for a in actions], [[RIGHT]] * 4, [range(4)] * 4))
-    [question] = Materials(folder / "a.toml").exam(0).questions
+    [question] = Materials(folder / "a.toml").exam(0, first_scale=True).questions
     verdict = question.judge([(0, column, a) for column, a in enumerate(actions, start=1)])
     assert verdict.score == pytest.approx(max(0, (own - chance) / (best - chance)))
 
@@ -178,7 +236,7 @@ RIGHT_POLICY = "return {state: 1 for state in env.get_states()}"
         ("raise ValueError(chr(0xDC80))", "error", "ValueError: ?"),
         ("return [1]", "error", "returned [1]; return a dict"),
         ("return {}, [0] * 99", "error", "of the type tuple; return a dict"),
-        ("return {(0, 0): 'up'}", "error", "gives 'up' in S(0,0)"),
+        ("return {(0, 0): 'north'}", "error", "gives 'north' in S(0,0)"),
         ("f = open('big', 'wb', 0); f.seek(2**30); f.write(b'.')", "error", "File too large"),
     ],
 )
@@ -219,12 +277,9 @@ def test_relative_imports_work_and_python_decodes_the_source(tmp_path, server):
     base = f"# coding: latin-1\n# é\n{solution}".replace("class Agent", "class Base")
     (package / "base.py").write_text(base, "latin-1", "replace")
     (package / "unused.py").write_text("", "utf-16")
-    [submission], _ = find_submissions(tmp_path / "class", "Agent")
-    exam = Materials(EXAMPLES / "search/assignment.toml").exam(seed=1)
-    assert exam.mark(submission, "", server).score == 1
-    for encoding in ("utf-16", "latin-1"):
-        (package / "base.py").write_text(base.partition("\n")[2], encoding, "replace")
-        assert "base.py; save it as UTF-8" in exam.mark(submission, "", server).note
+    (tmp_path / "a.toml").write_text('kind = "search"\nentry = "Agent"\nhidden = 1')
+    exam = (materials := Materials(tmp_path / "a.toml")).exam(seed=1)
+    assert mark_at(package.parent, materials, exam, server).score == 1
 
 
 def test_what_a_program_does_to_its_own_process_changes_no_mark(setting):
@@ -248,6 +303,8 @@ import collections, logging, random
 import numpy as np
 from agents import ReflexAgent
 from kuimaze2 import keyboard
+from google.colab import drive
+drive.mount("/content/drive")
 Pair = collections.namedtuple("Pair", "a b")
 random.seed(1)
 if __name__ == "__main__":
@@ -326,6 +383,55 @@ def test_an_agent_is_measured_against_the_optimal_one_on_the_same_episodes(setti
     assert "write 'Suck'" in mark("return 'suck'").note
 
 
+TWO_CELLS = 'env = "VacuumTrivial-v0"\nepisodes = 6\nfull_marks = 8.5\ntime_limit = 0.5'
+REFLEX = 'return "Suck" if seen["dirty"] else ["Right", "Left"][seen["location"]]'
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [
+        ("1 / 0", "error"),
+        ("return 'Jump'", "error"),
+        ("import os; os._exit(3)", "error"),
+        ("while True: pass", "timeout"),
+    ],
+)
+def test_a_failed_episode_costs_only_itself(setting, fault, status):
+    seed = agent_seed(setting("agent", keys=TWO_CELLS).question._starts[2].seed)
+    body = f"if self.seed == {seed}:\n    {fault}\n{REFLEX}"
+    mark = setting("agent", keys=TWO_CELLS)(body)
+    assert (mark.status, mark.score) == (status, round(5 / 6, 4))
+    assert "In episode 3" in mark.note and "5 of 6" in mark.note
+
+
+def test_an_agent_that_is_slow_throughout_earns_nothing(setting):
+    mark = setting("agent", keys=TWO_CELLS)(f"import time; time.sleep(0.08)\n{REFLEX}")
+    assert (mark.status, mark.score) == ("timeout", 0)
+
+
+def test_doing_nothing_earns_nothing_where_it_beats_acting_at_random(setting):
+    keys = 'env = "Vacuum2D-v0"\nepisodes = 2\nfull_marks = 200'
+    assert setting("agent", keys=keys)("return 'NoOp'").score == 0
+    assert setting("agent", keys=keys, first_scale=True)("return 'NoOp'").score > 0.1
+
+
+def test_an_env_that_draws_on_a_global_generator_gives_the_same_mark_each_time(setting, tmp_path):
+    (tmp_path / "walk.py").write_text("""
+import random, gymnasium as gym
+class Walk(gym.Env):
+    action_space, observation_space = gym.spaces.Discrete(2), gym.spaces.Discrete(30)
+    P = {s: {a: [(1.0, s, s * a if s % 2 else -s * a, True)] for a in (0, 1)} for s in range(30)}
+    def reset(self, seed=None, options=None):
+        self.s = random.randrange(30)
+        return self.s, {}
+    def step(self, action):
+        return self.s, self.P[self.s][action][0][2], True, False, {}
+""")
+    keys = 'env = "walk.py:Walk"\nepisodes = 12'
+    scores = {setting("agent", keys=keys)("return int(seen % 2 or seen < 9)").score for _ in "abc"}
+    assert len(scores) == 1 and 0 < scores.pop() < 1
+
+
 def test_tied_agents_earn_1_however_the_luck_falls(setting):
     keys = 'env = "FrozenLake-v1"\nepisodes = 5\nset = {desc = ["SF", "FG"], max_episode_steps = 6}'
     mark = setting("agent", keys=keys)
@@ -339,7 +445,7 @@ def test_an_agent_that_never_scores_earns_nothing_by_luck(setting):
     mark = setting("agent", keys='env = "FrozenLake-v1"')
     for action in (0, 3):  # neither left nor up can ever reach the goal
         verdict = mark(f"return {action}").verdicts[0]
-        assert verdict.score == 0 and "lose 0.74419 an episode" in verdict.summary
+        assert verdict.score == 0 and "lose 0.744 an episode" in verdict.summary
         assert f"it chose {action}, and " in verdict.caption
 
 

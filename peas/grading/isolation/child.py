@@ -1,12 +1,15 @@
 """The inside of a student's process: it sets its limits, loads the program and runs it."""
 
+import builtins
+import errno
 import faulthandler
 import functools
 import importlib
 import os
 import random
-import resource
+import re
 import signal
+import socket
 import sys
 import tempfile
 import traceback
@@ -16,21 +19,27 @@ from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import MagicMock
 
 import numpy as np
 import psutil
 from numba.core import event
 
-from gridcore.errors import InputError
+from gridcore.errors import InputError, PeasError
 from peas.common import plugins
 from peas.common.failures import UserCodeError, describe
 from peas.grading import sources
 from peas.grading.flags import watch_for_flags
+from peas.grading.isolation import own_clock
 from peas.grading.isolation.connection import Connection, Entry, Run
-from peas.grading.submissions import Program
+from peas.grading.sources import Program
+
+if sys.platform != "win32":
+    import resource
 
 MAX_FILE_BYTES = 100 * 2**20  # of each file that a program writes
-STACK_SIGNAL = signal.SIGUSR1
+NO_FAULT = "this is no fault of the program's, and a rerun marks it again"
+STACK = "stack"  # the file of the scratch folder to which `faulthandler` writes
 COPY = "submission"  # the folder of the scratch folder that holds the student's files
 
 
@@ -43,6 +52,11 @@ class StudentJob:
     memory_limit: int  # in MB
     seed: int  # for the program's own random choices; the world has another
     prepare: Callable[[Connection], Run]  # called before the clock starts
+    secret: bool = False  # whether to leave out an error's message, which could show the map
+
+
+class _NoEntry(InputError):
+    """The program was imported, but a teacher must find what is to be marked in it."""
 
 
 class _Compiling(event.Listener):
@@ -77,37 +91,44 @@ class _OwnAgents:
         return PathFinder.find_spec(name, [self._folder]) if name == "agents" else None
 
 
-def main(descriptor: int, output: int, stack: int, scratch: Path) -> None:
-    """Do one job, and then wait to be ended. `output` and `stack` are open files."""
-    os.setsid()
-    os.dup2(output, 1)
-    os.dup2(output, 2)
-    faulthandler.enable(stack)
-    faulthandler.register(STACK_SIGNAL, stack, chain=True)
-    connection, pid = Connection(descriptor), os.getpid()
+def main(grader: socket.socket, scratch: Path) -> None:
+    """Do one job, and then wait to be ended."""
+    connection, pid = Connection(grader), os.getpid()
     job: StudentJob = connection.receive()
+    connection.explain = functools.partial(_explain, job, scratch)
+    try:
+        run = _set_up(job, connection, scratch)
+        connection.ask("loading")
+        entry = _import_entry(job, scratch / COPY)
+        connection.ask("running")
+        result = "answer", run(entry)
+    except BaseException as error:
+        result = "error", (*connection.explain(error), False)
+    with suppress(Exception):  # the program may have closed or replaced it
+        sys.stdout.flush()
+    if os.getpid() == pid:  # and not a copy that the program has forked
+        connection.ask(*result)
+
+
+def _set_up(job: StudentJob, connection: Connection, scratch: Path) -> Run:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # it comes from outside, and is no error
+    faulthandler.enable(stack := os.open(scratch / STACK, os.O_WRONLY | os.O_CREAT | os.O_APPEND))
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, stack, chain=True)
     main_file = _copy_submission(job.program, scratch)
     run = job.prepare(connection)
-    if any(main_file.parent.glob("agents/*.py")):  # `plugins` sees to a file of that name
+    # `plugins` sees to an `agents.py` beside a Python file.
+    patterns = ["agents/*.py", *["agents.py"] * (main_file.suffix == ".ipynb")]
+    if any(any(main_file.parent.glob(pattern)) for pattern in patterns):
         _OwnAgents(main_file.parent).install()
     random.seed(job.seed)
     np.random.seed(job.seed ^ 1)  # noqa: NPY002 - students use the global generator
     event.register("numba:compiler_lock", _Compiling(connection))
     report_once = functools.cache(functools.partial(connection.send, "flag"))
-    watch_for_flags(str(scratch), job.program.module_names(), report_once)
-    usual_memory = _set_limits(job.memory_limit)
-    try:
-        connection.ask("loading")
-        entry = _import_entry(job, main_file, scratch / COPY)
-        connection.ask("running")
-        result = "answer", run(entry)
-    except BaseException as error:
-        resource.setrlimit(resource.RLIMIT_DATA, usual_memory)
-        result = "error", _explain(error, scratch, job.memory_limit)
-    with suppress(Exception):  # the program may have closed or replaced it
-        sys.stdout.flush()
-    if os.getpid() == pid:  # and not a copy that the program has forked
-        connection.ask(*result)
+    stand_ins = own_clock.stand_ins(scratch) | {"google.colab": MagicMock()}  # it does nothing
+    watch_for_flags(str(scratch), job.program.module_names(), report_once, stand_ins)
+    _set_limits(job.memory_limit)
+    return run
 
 
 def _copy_submission(program: Program, scratch: Path) -> Path:
@@ -124,9 +145,12 @@ def _copy_submission(program: Program, scratch: Path) -> Path:
     return main_file
 
 
-def _import_entry(job: StudentJob, main_file: Path, root: Path) -> Entry:
+def _import_entry(job: StudentJob, root: Path) -> Entry:
     """The student's class. `root` is the folder of the whole submission."""
-    if sources.has_relative_import(main_file.read_bytes()):  # it works only within a package
+    main_file = root / job.program.main
+    if main_file.suffix == ".ipynb":
+        module = _run_notebook(main_file, job.entry)
+    elif sources.has_relative_import(main_file.read_bytes()):  # it works only within a package
         sys.modules["_submission"] = package = ModuleType("_submission")
         package.__path__ = [str(root)]
         parts = main_file.relative_to(root).with_suffix("").parts
@@ -138,35 +162,72 @@ def _import_entry(job: StudentJob, main_file: Path, root: Path) -> Entry:
         classes = [value for value in vars(module).values() if isinstance(value, type)]
         own = [one.__name__ for one in classes if one.__module__ == module.__name__]
         hint = f"; it defines {', '.join(own)}" if own else ""
-        raise InputError(f"{main_file.name} has no class {job.entry}{hint}")
+        raise _NoEntry(f"{main_file.name} has no class {job.entry}{hint}")
     return entry
 
 
-def _set_limits(megabytes: int) -> tuple[int, int]:
-    """Allow that much memory beyond what is in use. Returns the limit on memory as it was."""
-    usual = resource.getrlimit(resource.RLIMIT_DATA)
+def _run_notebook(path: Path, entry: str) -> ModuleType:
+    """Run each cell, going on after one that fails, as its author could have."""
+    sys.modules["_notebook"] = module = ModuleType("_notebook")
+    module.__file__ = str(path)
+    errors: list[tuple[bool, BaseException]] = []
+    padding = ""  # so that a cell's lines have their numbers in the file
+    for cell in re.split(f"(?m)^{re.escape(sources.CELL)}$", path.read_text("utf-8")):
+        try:
+            exec(compile(padding + cell, path, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            if _is_disk_full(error):
+                raise
+            print(f"A cell was skipped: {describe(error)}")
+            errors.append((re.search(rf"\b{re.escape(entry)}\b", cell) is not None, error))
+        padding += "\n" * cell.count("\n")
+    if errors and not hasattr(module, entry):
+        raise max(errors, key=lambda one: one[0])[1]
+    return module
+
+
+def _set_limits(megabytes: int) -> None:
+    """Allow that much memory beyond what is in use. Except on Linux, only the grader checks it."""
+    if sys.platform == "win32":
+        return
     limits = {resource.RLIMIT_FSIZE: MAX_FILE_BYTES, resource.RLIMIT_CORE: 0}
-    if sys.platform == "linux":  # elsewhere it has no effect, and the grader's own check serves
+    if sys.platform == "linux":
         limits[resource.RLIMIT_DATA] = psutil.Process().memory_info().data + megabytes * 2**20
     for kind, wanted in limits.items():
         hard = resource.getrlimit(kind)[1]
         resource.setrlimit(kind, (wanted if hard < 0 else min(wanted, hard), hard))
-    return usual
 
 
-def _explain(error: BaseException, scratch: Path, megabytes: int) -> tuple[str, str]:
-    """One line with the student's file and line, and the traceback through the student's files."""
-    error = error.__cause__ or error if isinstance(error, UserCodeError) else error
-    words = describe(error)
+def _is_disk_full(error: BaseException | None) -> bool:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def _explain(job: StudentJob, scratch: Path, error: BaseException) -> tuple[str, str, str]:
+    """A status, one line with the student's file and line, and the traceback through the files."""
+    while isinstance(error, UserCodeError) and error.__cause__:
+        error = error.__cause__
+    if sys.platform == "linux" and isinstance(error, MemoryError):  # explaining takes memory too
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (hard, hard))  # the grader's own check remains
+    if _is_disk_full(error):
+        return "review", f"the disk was full; {NO_FAULT}", ""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename.startswith(str(scratch))]
+    words, ending = describe(error), traceback.format_exception_only(error)
+    is_ours = isinstance(error, PeasError) and not (own and own[-1] is frames[-1])
+    if job.secret and not is_ours:
+        place = f" ({own[-1].filename}, line {own[-1].lineno}, in {own[-1].name})" if own else ""
+        kind = next(one for one in type(error).__mro__ if one in vars(builtins).values())
+        words, ending = kind.__name__ + place, [kind.__name__]
     if isinstance(error, MemoryError):
-        words += f"; the limit is {megabytes} MB"
+        words += f"; the limit is {job.memory_limit} MB"
     elif isinstance(error, EOFError):
         words += "; nobody is there to answer input()"
-    frames = traceback.extract_tb(error.__traceback__)
-    own = traceback.format_list([f for f in frames if f.filename.startswith(str(scratch))])
-    whole = (
-        "".join([*own, *traceback.format_exception_only(error)])
-        if own or isinstance(error, SyntaxError)
-        else ""
-    )
-    return words, whole[-5000:]
+    whole = [*traceback.format_list(own), *ending] if own or isinstance(error, SyntaxError) else []
+    return "review" if isinstance(error, _NoEntry) else "error", words, "".join(whole)[-5000:]

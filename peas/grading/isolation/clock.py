@@ -1,54 +1,83 @@
 """The time that is charged to a student, which a busy machine does not add to."""
 
-import time
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
+
+from peas.grading.isolation import own_clock
 
 PATIENCE = 10  # times the limit: how long the grader waits in all, whatever the clock says
 COMPILING_SECONDS = 300.0  # the most that is allowed for numba's compiler
 
 
 class Clock:
-    """A process's CPU time, and the time that it spends asleep of its own accord.
+    """The CPU time of a process and its descendants, and the time in which all of them sleep.
 
-    Waiting for a free core or for the grader is not charged. Nor is more charged than has passed,
-    so a program that watches `time.time()` and stops before the limit is always in time.
+    Waiting for a free core or for the grader is not charged. Except on Linux, sleep cannot be told
+    from waiting for a core, so there the time for which the grader waits is charged instead.
     """
 
     def __init__(self, process: psutil.Process, limit: float) -> None:
-        self._process, self.limit = process, limit
-        self._compiling = False
-        self._earlier = self._waited = self._compiled = 0.0
-        self._begin()
+        self._process = process
+        self._descendants: list[psutil.Process] = []
+        self._remainder = memoryview(bytearray(8)).cast("d")
+        self._asleep = self._their_cpu = self._waited = self._compiled = 0.0
+        self.restart(limit)
 
-    def _begin(self) -> None:
-        self._began, self._cpu_before, self._asleep = time.monotonic(), self._cpu(), 0.0
+    def share(self, scratch: Path) -> None:
+        """From now on, keep the program's own clocks in step with this one."""
+        if own_clock.IS_KEPT:
+            self._remainder = own_clock.remainder_in(scratch)
+            (scratch / own_clock.FILE).unlink()  # if it were cut short, the grader would crash
 
-    def _cpu(self) -> float:
-        times = self._process.cpu_times()
-        return times.user + times.system
+    def restart(self, limit: float) -> None:
+        self.limit, self._waited = limit, 0.0
+        self._zero = self._total()
+        self._stopped_at: float | None = None
 
     def seconds(self) -> float:
-        if self._compiling:
-            return self._earlier
-        used = self._cpu() - self._cpu_before + self._asleep
-        return self._earlier + min(used, time.monotonic() - self._began)
+        return self._total() - self._zero if self._stopped_at is None else self._stopped_at
 
-    def is_up(self) -> bool:
-        is_stuck = self._waited > PATIENCE * self.limit + 1 or self._compiled > COMPILING_SECONDS
-        return is_stuck or self.seconds() > self.limit
+    def _total(self) -> float:
+        if not own_clock.IS_KEPT:
+            return self._waited
+        own = self._process.cpu_times()
+        theirs = own.children_user + own.children_system  # of those that have ended
+        for descendant in self._descendants:
+            with suppress(psutil.Error):
+                theirs += sum(descendant.cpu_times()[:4])
+        self._their_cpu = max(self._their_cpu, theirs)
+        self._remainder[0] = remainder = self._their_cpu + self._asleep
+        return own.user + own.system + remainder
 
-    def waited(self, seconds: float) -> None:
-        """The grader waited so long for the process, and then heard from it or gave up."""
-        if self._compiling:
+    def is_stuck(self) -> bool:
+        return self._waited > PATIENCE * self.limit + 1 or self._compiled > COMPILING_SECONDS
+
+    def is_asleep(self) -> bool:
+        """Whether every thread of the process and of its descendants sleeps of its own accord."""
+        if not (own_clock.IS_KEPT and _sleeps(self._process)):
+            return False
+        self._descendants = self._process.children(recursive=True)
+        return all(map(_sleeps, [*self._descendants, self._process]))
+
+    def waited(self, seconds: float, asleep: bool = False) -> None:
+        """The grader waited so long for the process, and then heard from it or looked at it."""
+        if self._stopped_at is not None:
             self._compiled += seconds
         else:
             self._waited += seconds
-
-    def slept(self, seconds: float) -> None:
-        self._asleep += seconds
+            self._asleep += seconds * asleep
 
     def set_compiling(self, compiling: bool) -> None:
         """The clock stands still while numba compiles."""
-        self._earlier, self._compiling = self.seconds(), compiling
-        self._begin()
+        seconds = self.seconds()
+        self._zero, self._stopped_at = self._total() - seconds, seconds if compiling else None
+
+
+def _sleeps(process: psutil.Process) -> bool:
+    try:
+        states = (psutil.Process(thread.id).status() for thread in process.threads())
+        return all(state in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE) for state in states)
+    except psutil.Error as error:  # a thread that has just ended was not asleep
+        return isinstance(error, psutil.ZombieProcess)

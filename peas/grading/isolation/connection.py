@@ -12,8 +12,10 @@ Run = Callable[[Entry], object]  # calls it, and returns its answer as JSON can 
 
 
 class Connection:
-    def __init__(self, descriptor: int) -> None:
-        self._socket = socket.socket(fileno=descriptor)
+    explain: Callable[[BaseException], tuple[str, str, str]]  # a status, words and a traceback
+
+    def __init__(self, grader: socket.socket) -> None:
+        self._socket = grader
         self._incoming = self._socket.makefile("rb")
         self._lock = threading.RLock()  # a program's threads share the connection
         self._encode = json.JSONEncoder().encode
@@ -30,6 +32,10 @@ class Connection:
         with self._lock:
             self.send(kind, value)
             return self.receive()
+
+    def report(self, error: BaseException) -> None:
+        """Tell the grader of an error after which the program goes on."""
+        self.send("error", (*self.explain(error), True))
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

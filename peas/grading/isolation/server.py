@@ -13,10 +13,10 @@ import socket
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import psutil
 
@@ -35,8 +35,15 @@ class ExitReport:
     output: str
     stack: str  # as `faulthandler` writes it, after a crash or LOCATE
 
+    @classmethod
+    def of(cls, exit_code: int, output: "Output", scratch: Path) -> Self:
+        stack = b""
+        with suppress(OSError), open(scratch / child.STACK, "rb") as file:
+            stack = file.read(KEPT_BYTES)
+        return cls(exit_code, str(output), stack.decode(errors="replace"))
 
-class _Output:
+
+class Output:
     """The start and the end of all that comes through a pipe."""
 
     def __init__(self, pipe: int) -> None:
@@ -55,13 +62,12 @@ class _Output:
         return whole.decode(errors="replace")
 
 
-def serve(descriptor: int, warm_up: Callable[[], None]) -> None:
+def serve(descriptor: str) -> None:
     """Start a process for each socket that the grader sends, until the grader closes or dies."""
     if sys.platform == "linux":  # orphans become our children, even from a session of their own
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    warm_up()
     gc.freeze()  # or each student would pay for the collector's walk over our objects
-    with socket.socket(fileno=descriptor) as grader, suppress(ConnectionError):
+    with socket.socket(fileno=int(descriptor)) as grader, suppress(OSError, KeyboardInterrupt):
         while connections := socket.recv_fds(grader, len(START), 1)[1]:
             with tempfile.TemporaryDirectory(prefix="peas-", ignore_cleanup_errors=True) as name:
                 report = _supervise(grader, connections[0], Path(name).resolve())
@@ -70,18 +76,21 @@ def serve(descriptor: int, warm_up: Callable[[], None]) -> None:
 
 def _supervise(grader: socket.socket, connection: int, scratch: Path) -> ExitReport:
     reading, writing = os.pipe()
-    with tempfile.TemporaryFile() as stack, open(reading, "rb"):
+    with open(reading, "rb"):
         if (pid := os.fork()) == 0:
             try:
                 grader.close()
-                child.main(connection, writing, stack.fileno(), scratch)
+                os.setsid()
+                os.dup2(writing, 1)
+                os.dup2(writing, 2)
+                child.main(socket.socket(fileno=connection), scratch)
             except BaseException:
                 traceback.print_exc()  # a fault of ours, which the page of feedback then shows
             finally:
                 os._exit(1)  # never back into the server's loop
         os.close(connection)
         os.close(writing)
-        output, watched = _Output(reading), [grader.fileno(), reading]
+        output, watched = Output(reading), [grader.fileno(), reading]
         try:
             grader.sendall(pickle.dumps((pid, scratch)))
             while grader.fileno() not in select.select(watched, [], [])[0]:
@@ -94,13 +103,12 @@ def _supervise(grader: socket.socket, connection: int, scratch: Path) -> ExitRep
         for _ in range(16):  # more than a pipe holds
             if select.select([reading], [], [], 0)[0]:
                 output.read()
-        stack.seek(0)
-        return ExitReport(exit_code, str(output), stack.read(KEPT_BYTES).decode(errors="replace"))
+        return ExitReport.of(exit_code, output, scratch)
 
 
 def _ask_for_stack(pid: int) -> None:
     """The signal writes the stack and then ends the process, unless the student has caught it."""
-    os.kill(pid, child.STACK_SIGNAL)
+    os.kill(pid, signal.SIGUSR1)
     for _ in range(200):
         if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
             return
@@ -116,7 +124,11 @@ def _kill_with_descendants(pid: int) -> int:
     with suppress(ChildProcessError):  # raised once no child is left
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                for orphan in psutil.Process().children(recursive=True):
-                    with suppress(psutil.NoSuchProcess):
-                        orphan.kill()
+                kill_all(psutil.Process().children(recursive=True))
     return exit_code
+
+
+def kill_all(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()

@@ -1,40 +1,35 @@
-"""The MDP and RL assignments: a policy is judged by its exact values."""
+"""Judging a policy by its exact values, as the MDP and RL assignments both do."""
 
 import functools
-import random
-from collections.abc import Callable
-from typing import Annotated
+from abc import ABC, abstractmethod
 
 import numpy as np
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
 from agents.planning import action_values, evaluate_policy, solve
 from gridcore import GridMap
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array
-from gridcore.maps.cells import FREE, WALL
 from kuimaze2 import Action, Map, MDPProblem, State
-from peas.grading.assignment import MDPAssignment, PolicyAssignment, RLAssignment
-from peas.grading.flags import READS_MAP
-from peas.grading.isolation.connection import Connection, Run
-from peas.grading.isolation.student import Failure, Student, validated
-from peas.grading.kinds import pictures
-from peas.grading.kinds.programs import prepare_mdp, prepare_rl
-from peas.grading.kinds.question import figure, png
-from peas.grading.kinds.remote import MAX_BATCH
+from peas.grading.assignment import PolicyAssignment
+from peas.grading.isolation.student import Failure, validated
+from peas.grading.kinds import mistakes, pictures
+from peas.grading.kinds.question import counted, figure, png
 from peas.grading.marks import Verdict, score_of
 
 TOLERANCE = 1e-6  # times the largest reward; a smaller loss is none
+MOST_TIED = 0.6  # if a mistake ties more of the actions, it would match nearly any policy
 NO_ACTION = -1
 _POLICY = TypeAdapter(list[tuple[int, int, int | str]])
-_REQUEST = TypeAdapter(tuple[int, int, Action, Annotated[int, Field(ge=1, le=MAX_BATCH)]])
 
 
-class PolicyQuestion:
-    """What the two kinds share: the optimum, and how a policy is judged against it."""
+class PolicyQuestion(ABC):
+    """The optimum of one maze. `partial` gives credit by loss, in place of a pass or a fail."""
 
-    def __init__(self, title: str, maze: Map, assignment: PolicyAssignment) -> None:
-        self.title, self._grid, self._assignment = title, maze.grid, assignment
+    title, is_hidden = "", False
+
+    def __init__(self, grid: GridMap, assignment: PolicyAssignment, partial: bool) -> None:
+        self._grid, self._assignment, self._partial = grid, assignment, partial
         problem, gamma = self._problem(), assignment.gamma
         self._mdp, self._states = problem.to_mdp(), problem.get_states()
         self._tolerance = TOLERANCE * (float(np.abs(self._mdp.rewards).max()) or 1.0)
@@ -47,14 +42,14 @@ class PolicyQuestion:
         self._has_choice = np.array([not problem.is_terminal(state) for state in self._states])
         # At γ = 1 every policy is worth −∞ in a cell from which no episode can end.
         self._has_choice &= np.isfinite(self._best)
-        self._start = None if maze.start is None else self._states.index(maze.start)
+        self._start = self._mdp.start
         if not self._has_choice.any():
             raise InputError("it has no cell in which the action matters")
         self._judged = self._has_choice
         if assignment.judge == "start":
             # Discounting can hide a far goal from the start, and then the start tells nothing.
-            is_start = np.array([state == maze.start for state in self._states])
-            informative = is_start & (self._beyond_tolerance(self._random) > 0)
+            is_start = np.arange(len(self._states)) == self._start
+            informative = is_start & (self._losses(self._random) > 0)
             self._judged = informative if informative.any() else self._has_choice
         self._from_start = self._judged is not self._has_choice
 
@@ -62,45 +57,43 @@ class PolicyQuestion:
         settings = self._assignment.action_probs, self._assignment.rewards
         return MDPProblem(Map.from_grid(self._grid), *settings)
 
+    @abstractmethod
+    def _passes(self, values: Array) -> bool:
+        """Whether a policy with these values passes the map."""
+
+    @abstractmethod
+    def _rule(self) -> str:
+        """What it takes to pass, in a sentence."""
+
     def judge(self, answer: object) -> Verdict:
+        """Raises `Failure` if the answer is no policy."""
         policy = self._read(answer)
-        missing = policy == NO_ACTION
-        probabilities = np.where(missing[:, None], 1 / 4, policy[:, None] == np.arange(4))
-        values = evaluate_policy(self._mdp, probabilities, self._assignment.gamma)
-        losses = self._beyond_tolerance(values)
-        earned, remarks = values, []
+        values = self._values_of(policy)
+        losses, earned, remarks = self._losses(values), values, []
         if endless := int(np.isinf(losses).sum()):
-            remarks.append(f"From {_cells(endless)} an episode may never end, which is worth −∞.")
-        if endless and (self._start is None or np.isfinite(losses[self._start])):
-            # One loop in a far corner must not cost the whole mark.
+            cells = counted(endless, "cell")
+            remarks.append(f"From {cells} an episode may never end, which is worth −∞.")
+        if endless and self._partial and (self._start is None or np.isfinite(losses[self._start])):
+            # One loop in a far corner must not cost all the credit.
             worst = np.append(
                 self._random[self._has_choice], values[self._has_choice & np.isfinite(values)]
             ).min()
             earned = np.where(np.isinf(losses), worst, values)
             if not self._from_start:
                 remarks[-1] += f" Each counts as {figure(worst)}."
-        if left_out := int((missing & self._has_choice).sum()):
-            remarks.append(f"It has no action for {_cells(left_out)}, where it acts at random.")
-        loss = self._beyond_tolerance(earned)[self._judged].mean()
-        random_loss = self._beyond_tolerance(self._random)[self._judged].mean()
-        chosen = (np.where(probabilities > 0, self._q, 0) * probabilities).sum(axis=1)
-        mistakes = self._beyond_tolerance(chosen)
-        if loss == 0 and losses.any():
+        if left_out := int((policy == NO_ACTION)[self._has_choice].sum()):
+            cells = counted(left_out, "cell")
+            remarks.append(f"It has no action for {cells}, where it acts at random.")
+        if losses.any() and not losses[self._judged].any():
             remarks.append("It loses in other cells, which are not judged.")
-        caption = "The arrows are your policy."
-        if losses.any():
-            caption += " The deeper a cell's pink, the more is lost from there on."
-        if mistakes.any():
-            caption += " A red arrow is not a best action."
-        return Verdict(
+        verdict = Verdict(
             title=self.title,
-            score=score_of(loss, random_loss),
-            summary=self._summary(earned, loss),
+            score=self._credit(earned) if self._partial else float(self._passes(earned)),
+            summary=self._summary(earned),
+            matches=self._matches(policy),
             remarks=remarks,
-            table=self._worst_choices(policy, mistakes),
-            picture=png(pictures.of_policy(self._grid, policy, losses, mistakes > 0)),
-            caption=caption,
         )
+        return verdict if self.is_hidden else self._illustrated(verdict, policy, losses)
 
     def _read(self, answer: object) -> Array:
         """Each state's action. What the policy holds for terminals and walls does not matter."""
@@ -110,80 +103,98 @@ class PolicyQuestion:
             if (row, column) in numbers:
                 if action not in range(4):
                     shown = str(action)[:80].encode(errors="replace").decode()
-                    words = f"the policy gives {shown} in {State(row, column)}"
-                    raise Failure("error", f"{words}; write an Action, or a number from 0 to 3")
+                    place = "a cell" if self.is_hidden else State(row, column)
+                    words = f"the policy gives {shown} in {place}"
+                    raise Failure("error", f"{words}; write an Action, or its name or number")
                 policy[numbers[row, column]] = action
         return policy
 
-    def _beyond_tolerance(self, values: Array) -> Array:
-        """How far each state's value falls short of the optimum."""
+    def _values_of(self, policy: Array) -> Array:
+        return evaluate_policy(self._mdp, _probabilities(policy), self._assignment.gamma)
+
+    def _losses(self, values: Array) -> Array:
+        """How far each state's value falls short of the optimum, beyond the tolerance."""
         losses = np.subtract(self._best, values, np.zeros(len(values)), where=self._has_choice)
         return np.where(losses > self._tolerance, losses, 0)
 
-    def _summary(self, earned: Array, loss: float) -> str:
+    def _credit(self, values: Array) -> float:
+        """The share of the way from acting at random to the optimum."""
+        return score_of(*(self._losses(one)[self._judged].mean() for one in (values, self._random)))
+
+    # The classic mistakes.
+
+    @functools.cached_property
+    def _misread(self) -> dict[str, Array]:
+        """The action values that each mistake arrives at."""
+        problems = mistakes.misread_problems(self._problem(), self._assignment.gamma)
+        return {
+            mistake: mistakes.converged(maze.to_mdp(), gamma, self._tolerance / 10)
+            for mistake, (maze, gamma) in problems.items()
+        }
+
+    def _best_actions(self, q: Array) -> Array:
+        """Marks each `[state, action]` that a program with these action values might choose."""
+        return q >= q.max(axis=1, keepdims=True) - 10 * self._tolerance
+
+    def _follows(self, policy: Array, q: Array) -> bool:
+        is_best = self._best_actions(q)[np.arange(len(q)), policy] & (policy != NO_ACTION)
+        return bool(is_best[self._has_choice].all())
+
+    def _luckiest_values(self, q: Array) -> Array:
+        """What a mistake's policy is worth if it breaks each tie as well as it could."""
+        return self._values_of(np.where(self._best_actions(q), self._q, -np.inf).argmax(axis=1))
+
+    def _matches(self, policy: Array) -> list[str]:
+        """The mistakes that could have given this policy."""
+        if len(actions := set(policy[self._has_choice].tolist())) == 1:
+            return [mistakes.NO_POLICY if NO_ACTION in actions else mistakes.ONE_ACTION]
+        return [
+            mistake
+            for mistake, q in self._misread.items()
+            if self._follows(policy, q)
+            and self._best_actions(q)[self._has_choice].mean() <= MOST_TIED
+        ]
+
+    # The feedback.
+
+    def _summary(self, earned: Array) -> str:
         own, best, at_random = (
             figure(values[self._judged].mean()) for values in (earned, self._best, self._random)
         )
         where = "from the start" if self._from_start else "on average over the cells"
-        if loss == 0:
+        if not (loss := self._losses(earned)[self._judged].mean()):
             return f"The policy is optimal: it is worth {best} {where}."
-        return (
-            f"The policy is worth {own} {where}. The optimum is {best}, "
-            f"and acting at random is worth {at_random}."
-        )
+        if loss == np.inf:
+            return "The policy can go round a loop for ever, which is worth −∞."
+        words = f"The policy is worth {own} {where}, which is {figure(loss)} below the optimum."
+        if self._partial:
+            return (
+                f"{words} The optimum of {best} earns 1, and a random walk's {at_random} earns 0."
+            )
+        return f"{words} {self._rule()}"
 
-    def _worst_choices(self, policy: Array, mistakes: Array) -> list[list[str]]:
+    def _illustrated(self, verdict: Verdict, policy: Array, losses: Array) -> Verdict:
+        chances = _probabilities(policy)
+        costs = self._losses((np.where(chances > 0, self._q, 0) * chances).sum(axis=1))
+        caption = "The arrows are your policy."
+        if losses.any():
+            caption += " A cell's pink and its number show all that is lost from there on."
+        if costs.any():
+            caption += " A red arrow is not a best action."
+        picture = png(pictures.of_policy(self._grid, policy, losses, costs > 0))
+        table = self._worst_choices(policy, costs)
+        return verdict.model_copy(update={"picture": picture, "caption": caption, "table": table})
+
+    def _worst_choices(self, policy: Array, costs: Array) -> list[list[str]]:
         rows = []
-        for state in np.argsort(-mistakes, kind="stable")[: min(5, np.count_nonzero(mistakes))]:
+        for state in np.argsort(-costs, kind="stable")[: min(5, np.count_nonzero(costs))]:
             tied = np.flatnonzero(self._q[state] >= self._best[state] - self._tolerance)
             own = "none" if policy[state] == NO_ACTION else str(Action(policy[state]))
             best = " ".join(str(Action(action)) for action in tied.tolist())
-            rows.append([str(self._states[state]), own, best, figure(mistakes[state])])
+            rows.append([str(self._states[state]), own, best, figure(costs[state])])
         return rows and [["cell", "your action", "best", "cost of that one choice"], *rows]
 
 
-def _cells(count: int) -> str:
-    return "1 cell" if count == 1 else f"{count} cells"
-
-
-class PlanningQuestion(PolicyQuestion):
-    _assignment: MDPAssignment
-
-    def preparation(self) -> Callable[[Connection], Run]:
-        settings = dict(gamma=self._assignment.gamma, epsilon=self._assignment.epsilon)
-        return functools.partial(prepare_mdp, self._problem(), settings)
-
-    def answer_of(self, student: Student) -> object:
-        return student.expect("answer")
-
-
-class LearningQuestion(PolicyQuestion):
-    """The goals, the rewards and the slips stay here, and the student's process asks for steps."""
-
-    _assignment: RLAssignment
-
-    def __init__(self, title: str, maze: Map, assignment: RLAssignment, seed: int) -> None:
-        super().__init__(title, maze, assignment)
-        self._seed = seed
-
-    def preparation(self) -> Callable[[Connection], Run]:
-        outline = GridMap(np.where(self._grid.walls, WALL, FREE), self._grid.start)
-        settings = dict(gamma=self._assignment.gamma, alpha=self._assignment.alpha)
-        return functools.partial(prepare_rl, outline, settings)
-
-    def answer_of(self, student: Student) -> object:
-        problem, rng, states = self._problem(), random.Random(self._seed), set(self._states)
-        while True:
-            kind, value = student.receive("steps", "map", "answer")
-            if kind == "answer":
-                return value
-            if kind == "map":
-                student.flags.add(READS_MAP)
-                student.send(self._grid)
-                continue
-            row, column, action, count = validated(_REQUEST, value)
-            if (state := State(row, column)) not in states:
-                raise Failure("error", f"it took a step from {state}, which is no state")
-            outcomes = problem.get_next_states_and_probs(state, action)
-            steps = [(after, problem.get_reward(state), after is None) for after, _ in outcomes]
-            student.send(rng.choices(steps, [probability for _, probability in outcomes], k=count))
+def _probabilities(policy: Array) -> Array:
+    """Of each `[state, action]`. Where a policy has no action, it acts at random."""
+    return np.where(policy[:, None] == NO_ACTION, 1 / 4, policy[:, None] == np.arange(4))

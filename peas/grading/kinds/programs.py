@@ -97,6 +97,10 @@ def _plain_policy(policy: object, states: Iterable[object]) -> list[tuple[int, i
 
 
 def _plain_action(action: object) -> int | str:
+    """An action's number, from that or from its name in any case, or its arrow."""
+    if isinstance(action, str):
+        names = {name: int(one) for one in Action for name in (one.name, str(one))}
+        return names.get(action.upper(), _shown(action))
     return int(action) if isinstance(action, int | np.integer) else _shown(action)
 
 
@@ -120,17 +124,19 @@ def prepare_agent(
     def run(entry: Entry) -> None:
         agent = as_agent(entry, task)
         first = 0 if isinstance(agent, BaseAgent) else int(getattr(actions, "start", 0))
-        connection.send("ready", isinstance(agent, RewardedAgent))
-        while True:
-            match connection.receive():
-                case "act", observation:
-                    connection.send("action", action_number(agent.act(observation), names, first))
-                case "reward", reward if isinstance(agent, RewardedAgent):
-                    agent.observe_reward(reward)
-                case "reset", seed:
-                    seed_globals(task.env, seed)
-                    agent.reset(seed)
-                case _:
-                    return
+        connection.send("ready")
+        while calls := connection.receive():
+            try:
+                for call in calls:
+                    match call:
+                        case "reward", reward if isinstance(agent, RewardedAgent):
+                            agent.observe_reward(reward)
+                        case "reset", seed:
+                            seed_globals(task.env, seed)
+                            agent.reset(seed)
+                        case "act", seen:
+                            connection.send("action", action_number(agent.act(seen), names, first))
+            except (Exception, SystemExit) as error:  # it costs only this episode
+                connection.report(error)
 
     return run
