@@ -141,6 +141,8 @@ def argument_names(function: Callable[..., object]) -> list[str]:
 
 def fits_memory(what: str, n_bytes: int) -> None:
     """Raise `LimitError` if `what` needs more bytes than are available."""
+    if n_bytes < 2**25:  # asking would take longer than the work
+        return
     available = psutil.virtual_memory().available
     if sys.platform == "linux":  # where `ulimit -v` may allow this process less
         process = psutil.Process()

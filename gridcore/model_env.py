@@ -196,18 +196,18 @@ class ModelVectorEnv(ModelMethods, GridVectorEnv):
         return self._masks()
 
 
-def register_world(env_id: str, rules_class: type[Rules[State]]) -> None:
+def register_world(env_id: str, rules_class: type[Rules[State]], **arguments: object) -> None:
     """Give a world's rules an id for `gym.make` and `gym.make_vec`, and a `Flat/` twin.
 
     Args:
         env_id: a Gymnasium id with no namespace, such as "Lottery-v0".
         rules_class: a subclass of `Rules`. The arguments of its constructor become the env's.
+        **arguments: what the id gives that constructor, unless the caller of `gym.make` does.
 
     Raises:
         InputError: `rules_class` is not such a class.
     """
     if not (isinstance(rules_class, type) and issubclass(rules_class, Rules)):
         raise InputError(f"register_world takes a subclass of Rules, not {rules_class!r:.80}")
-    register(
-        env_id, "gridcore:ModelEnv", "gridcore:ModelVectorEnv", arguments={"model": rules_class}
-    )
+    arguments = {"model": rules_class} | arguments
+    register(env_id, "gridcore:ModelEnv", "gridcore:ModelVectorEnv", arguments=arguments)

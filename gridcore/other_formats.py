@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gridcore.errors import InputError
 
-_BY_STORM = "build it with stormpy, and pass its matrices to TabularMDP.from_arrays"
+_BY_STORM = "export it as a .umb file with PRISM, Storm or Modest"
 _BY_ARRAYS = "pass its matrices to TabularMDP.from_arrays"
 # The name of each format and the way in, by the endings of its files.
 _FORMATS = {
@@ -13,7 +13,6 @@ _FORMATS = {
     (".tra",): ("the explicit format of PRISM and Storm", _BY_ARRAYS),
     (".jani",): ("the JANI format", _BY_STORM),
     (".drn",): ("Storm's DRN format", _BY_STORM),
-    (".umb",): ("the UMB format", _BY_STORM),
     (".rddl",): ("the RDDL language", "pyRDDLGym makes a Gymnasium env of it"),
     (".pddl", ".ppddl"): ("the PDDL language", _BY_ARRAYS),
     (".spudd",): ("SPUDD's format", _BY_ARRAYS),
@@ -31,3 +30,5 @@ def refuse_other_formats(path: Path) -> None:
             raise InputError(f"this is a model in {name}, which peas-gym does not read; {way_in}")
     if is_compressed and suffix in (".mdp", ".pomdp"):
         raise InputError("this is a compressed model in Cassandra's format; unpack it first")
+    if is_compressed and suffix == ".umb":
+        raise InputError("the name of a UMB file must end in .umb, even under gzip or xz")

@@ -4,6 +4,7 @@
 `solver`, which runs a method until its values are proven. Each folder has one job:
 
 - `auto`: the default method, and the tuned planners that it chooses between.
+- `components`: its planner at γ = 1, which solves one strongly connected component at a time.
 - `from_start`: heuristic search from the start state.
 - `linear_algebra`: the equations of one policy's values.
 - `point_based`: the planner for POMDPs.

@@ -17,6 +17,8 @@ from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.precision.double_double import PreciseValues, refined_values
 from gridcore.jit import Array
 
+MOST_STEPS_TO_ITERATE = 1e12  # with longer episodes, only state elimination is accurate
+
 
 @dataclass(frozen=True)
 class LazyValues:
@@ -127,7 +129,10 @@ def evaluator(graph: Graph, gamma: float) -> Callable[[Array], Array]:
     def evaluate(policy: Array) -> Array:
         system.follow(policy)
         rewards = graph.mdp.rewards[np.arange(len(policy)), policy]
-        if system.is_eliminated and not system.solve(np.ones(len(policy))).max() < 1e16:
+        ones = np.ones(len(policy))
+        if not (system.is_eliminated or np.abs(system.solve(ones)).max() < MOST_STEPS_TO_ITERATE):
+            system.eliminate_all()
+        if system.is_eliminated and not system.solve(ones).max() < 1e16:
             # Refinement would multiply the rounding of a residual by that many steps.
             return system.solve(rewards)
         # Only a long horizon needs a residual below the rounding of the rewards.

@@ -23,6 +23,7 @@ from gridcore.errors import InputError
 from gridcore.frozen import numbers
 from gridcore.jit import Array
 from gridcore.models.by_state import ByState, policy_array, value_array
+from gridcore.models.files.until_goal import UntilGoal, with_infinite_misses
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +120,12 @@ def evaluate_policy(
         policy = policy_array(policy, mdp, problem)
     chain, gamma = policy_chain_mdp(mdp, policy), discount_of(mdp, gamma)
     if horizon is None:
+        if isinstance(mdp, UntilGoal) and gamma == 1 and not mdp.from_costs:
+            chain = with_infinite_misses(chain)
+        if isinstance(chain, UntilGoal):
+            only_action = np.zeros(chain.n_states, np.int64)
+            values = evaluate_policy(chain.simpler, only_action)
+            return chain.restored(values, only_action, lambda _: only_action)[0]
         with np.errstate(all="ignore"):
             reduction = Reduction(chain, gamma)
             return reduction.values(_chain_values(reduction.graph, gamma))

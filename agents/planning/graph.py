@@ -65,12 +65,6 @@ class Graph:
         cannot_end = np.flatnonzero(self._search[0][:-1] == UNREACHABLE)
         return np.concatenate([self.by_distance, cannot_end.astype(np.uint32)])
 
-    @cached_property
-    def acyclic_order(self) -> Array | None:
-        """The states, each after all its successors; None if a cycle has two states or more."""
-        order = _after_successors(*self.mdp.arrays, *self.reverse)
-        return order if len(order) == self.mdp.n_states else None
-
     @property
     def depth(self) -> int:
         """The greatest distance to the end, among the states that can reach it."""
@@ -191,36 +185,6 @@ def _breadth_first_backwards(
                 queue[tail] = state
                 tail += 1
     return distances, queue[:tail]
-
-
-@kernel
-def _after_successors(
-    offsets: Array,
-    successors: Array,
-    probabilities: Array,
-    rewards: Array,
-    starts: Array,
-    rows: Array,
-) -> Array:
-    """Kahn's topological sort, backwards from the end. It leaves out what can reach a cycle."""
-    n_states, n_actions = rewards.shape
-    waiting, queue = np.zeros(n_states, np.int32), np.empty(n_states + 1, np.uint32)
-    queue[0], head, tail = n_states, 0, 1
-    while head < tail:
-        after = queue[head]
-        head += 1
-        for k in outcomes_of(starts, after):
-            state = np.uint32(rows[k] // np.uint32(n_actions))
-            if state == after:
-                continue
-            if waiting[state] == 0:  # counted on the first visit, so that a cycle is found quickly
-                for j in range(offsets[state * n_actions], offsets[(state + 1) * n_actions]):
-                    waiting[state] += successors[j] != state
-            waiting[state] -= 1
-            if waiting[state] == 0:
-                queue[tail] = state
-                tail += 1
-    return queue[1:tail]
 
 
 @kernel

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.planning import basic_methods
-from agents.planning.auto.choice import auto
+from agents.planning.auto.choice import auto, is_a_maze
 from agents.planning.bellman import EPSILON, available_actions, q_values
+from agents.planning.components.settling import Unproven
+from agents.planning.components.solver import ComponentSolver
 from agents.planning.graph import Graph
 from agents.planning.proofs.prover import Proof, Prover
 from agents.planning.undiscounted.reduction import Reduction
@@ -71,12 +73,20 @@ def run_method(
     """As `solve`, for one of the built-in `METHODS`, with arguments that are already checked."""
     # A number that overflows or is NaN fails the proof, so a warning would add nothing.
     with np.errstate(all="ignore"):
+        iterations = backups = 0
+        if method == "auto" and gamma == 1 and not is_a_maze(mdp):
+            found = _by_components(mdp, tol, max_iterations, callback, start_values)
+            if found.converged:
+                return found
+            iterations, backups, start_values = found.iterations, found.backups, found.values
         reduction = Reduction(mdp, gamma)
         run = _Run(Prover(reduction, gamma, tol), METHODS[method], callback)
+        run.iterations, run.backups = iterations, backups
         guess = None if start_values is None else reduction.guess(start_values)
         if guess is not None and _is_plausible(reduction.graph.mdp, guess, gamma):
             # A guess that has not led to a proof in half of a long run is dropped.
-            proof = run.iterate(guess, min(max_iterations, max(1000, max_iterations // 2)))
+            patience = max(1000, max_iterations // 2)
+            proof = run.iterate(guess, min(max_iterations, iterations + patience))
             if proof.error_bound > tol and run.iterations < max_iterations:
                 proof = run.iterate(None, max_iterations)
         else:
@@ -84,6 +94,38 @@ def run_method(
         values, (policy, bound) = run.prover.for_original(run.values, proof)
     policy = available_actions(mdp, policy)
     return Solution(values, policy, bound, bound <= tol, run.iterations, run.backups)
+
+
+def _by_components(
+    mdp: TabularMDP,
+    tol: float,
+    limit: int,
+    callback: Callable[[int, Array], None] | None,
+    guess: Array | None,
+) -> Solution:
+    """The solution at γ = 1 or, if that fails, the values so far. Then it has left an iteration.
+
+    An iteration ends after each step that has backed up as many states as there are.
+    """
+    guess = None if guess is None else np.where(np.isinf(guess), 0.0, guess)
+    is_of_use = guess is not None and _is_plausible(mdp, guess, 1.0)
+    solver = ComponentSolver(mdp, tol, guess if is_of_use else None)
+    iterations = backups = counted = 0
+    try:
+        for work in solver.run():
+            if backups - counted >= mdp.n_states:
+                if iterations + 1 == limit:
+                    raise Unproven
+                iterations, counted = iterations + 1, backups
+                if callback is not None:
+                    callback(iterations, solver.values())
+            backups += work
+    except Unproven:
+        return Solution(solver.values(), solver.policy, np.inf, False, iterations, backups)
+    if callback is not None:
+        callback(iterations + 1, solver.values())
+    policy = available_actions(mdp, solver.policy)
+    return Solution(solver.values(), policy, solver.error_bound, True, iterations + 1, backups)
 
 
 def _is_plausible(mdp: TabularMDP, guess: Array, gamma: float) -> bool:

@@ -18,6 +18,7 @@ from gridcore.models.forms.arrays import (
     DiscreteDP,
     ToolboxSolver,
     from_pairs,
+    from_tables,
     model_arrays,
     toolbox_arrays,
 )
@@ -256,12 +257,17 @@ class TabularMDP:
             InputError: the arrays do not describe an MDP, or fit both orders and none is given.
             LimitError: the model would not fit in memory.
         """
-        if s_indices is not None or a_indices is not None:
-            if order is not None:
-                raise InputError("order has no meaning beside s_indices and a_indices")
-            transitions, rewards = from_pairs(transitions, rewards, s_indices, a_indices)
-        arrays, available = model_arrays(transitions, rewards, terminal, order)
-        return cls._from_own_arrays(arrays, start, available, discount)
+        if s_indices is None and a_indices is None:
+            parts = from_tables(transitions, rewards, order)
+        elif order is None:
+            parts = from_pairs(transitions, rewards, s_indices, a_indices)
+        else:
+            raise InputError("order has no meaning beside s_indices and a_indices")
+        arrays, available = model_arrays(*parts, terminal)
+        mdp = cls._from_own_arrays(arrays, start, None, discount)
+        if available is not None:  # its rows are copies by construction, so they need no check
+            vars(mdp)["available"] = read_only(available)
+        return mdp
 
     @classmethod
     def of(cls, problem: object) -> "TabularMDP":

@@ -11,7 +11,7 @@ from peas.planning import benchmark, solutions
 
 _COLUMNS = {
     "states": ("states", ","),
-    "seconds": ("seconds", ".4f"),
+    "seconds": ("CPU seconds", ".4f"),
     "error": ("largest error", ".1e"),
     "start_error": ("start error", ".1e"),
     "policy_loss": ("policy loss", ".1e"),
@@ -45,7 +45,7 @@ def bench(
     repeats: Annotated[
         int,
         typer.Option(
-            min=1, metavar="N", help="How often to run each planner. The shortest time counts."
+            min=1, metavar="N", help="How often to run each planner. The least CPU time counts."
         ),
     ] = 3,
     plot: Annotated[

@@ -190,5 +190,5 @@ def _readable(name: str, value: object) -> str:
         if name.endswith(("lower", "upper")):  # rounded outwards, so that it is still a bound
             rounding = decimal.ROUND_FLOOR if name.endswith("lower") else decimal.ROUND_CEILING
             return f"{decimal.Context(9, rounding).create_decimal(value):g}"
-        return f"{round(value, 3 if name == 'seconds' else 7):.15g}"
+        return f"{round(value, 3 if name == 'seconds' else 7):z.15g}"
     return f"{value:,}" if isinstance(value, int) else str(value)

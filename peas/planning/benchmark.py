@@ -46,7 +46,7 @@ def bench(
         gamma: the discount factor. By default each model's own, or else 1.
         tol: the error at which a planner should stop.
         time_limit: seconds for each run.
-        repeats: how often each run is timed. The row has the shortest time.
+        repeats: how often each run is timed. The row has the least CPU time.
         arguments: for each env, generator, family or function among the `problems`.
         seed: for generators and families.
         curves: whether each row gets a `curve` of (seconds, largest error).

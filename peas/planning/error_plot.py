@@ -23,7 +23,7 @@ def draw_errors(rows: list[Row], tol: float, path: Path) -> None:
             marker = "os^D"[number // len(charts.COLOURS) % 4]  # for when the colours repeat
             axes.plot(seconds, errors, marker=marker, markevery=[-1] * bool(points), label=label)
         axes.axhline(tol, c="black", lw=0.8, ls="--", label="tol" if axes is panels[0] else None)
-        axes.set(title=charts.literal(name, 40), xlabel="seconds", xscale="log", yscale="log")
+        axes.set(title=charts.literal(name, 40), xlabel="CPU seconds", xscale="log", yscale="log")
         axes.tick_params(which="minor", labelbottom=False)
     panels[0].set_ylabel("largest error of any value")
     charts.figure_of(panels[0]).legend(loc="outside right center", frameon=False, fontsize="small")

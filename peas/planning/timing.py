@@ -1,6 +1,7 @@
 """Timing a planner in a process of its own, which a time limit can end."""
 
 import functools
+import os
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -38,7 +39,7 @@ class PlannerTrial:
 @dataclass
 class Timing:
     status: str = "ok"  # or "not converged", "over N s" or "failed: ..."
-    seconds: list[float] = field(default_factory=list)  # of each run
+    seconds: list[float] = field(default_factory=list)  # of CPU time, for each run
     answer: Answer | None = None
     error_bound: float | None = None  # as the planner itself claims it
     covered: Array | None = None  # as in a `Solution`
@@ -85,14 +86,20 @@ def _load(trial: PlannerTrial) -> None:
 def _run() -> tuple[Timing, Inputs]:
     trial, planner, inputs = _loaded[-1]
     with recording(inputs):
-        began = time.perf_counter()
+        began = _cpu_time()
         result = ask(planner, trial.mdp, trial.gamma, tol=trial.tol)
-        seconds = time.perf_counter() - began
+        seconds = _cpu_time() - began
     status = "ok" if getattr(result, "converged", True) else "not converged"
     timing = Timing(status, [seconds], read_answer(result, trial.mdp))
     timing.error_bound = getattr(result, "error_bound", None)
     timing.covered = result.covered if isinstance(result, Solution) else None
     return timing, inputs
+
+
+def _cpu_time() -> float:
+    """The seconds used by all threads of this process, and by those it started that have ended."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def warm_up(planner: Planner, gamma: float) -> None:
@@ -106,18 +113,18 @@ def _error_curve(truth: Array, covered: Array | None) -> list[tuple[float, float
     trial, planner, _ = _loaded[-1]
     curve: list[tuple[float, float]] = []
     states = slice(None) if covered is None else covered
-    spent, resumed, due = 0.0, time.perf_counter(), 0.0
+    spent, resumed, due = 0.0, _cpu_time(), 0.0
 
     def note(iteration: int, values: Array) -> None:
         nonlocal spent, resumed, due
-        spent += time.perf_counter() - resumed
+        spent += _cpu_time() - resumed
         if spent >= due:
             curve.append((spent, largest_error(np.asarray(values, float)[states], truth[states])))
             due = 1.03 * spent  # the plot's axis is logarithmic
-        resumed = time.perf_counter()
+        resumed = _cpu_time()
 
     result = ask(planner, trial.mdp, trial.gamma, tol=trial.tol, callback=note)
-    spent += time.perf_counter() - resumed
+    spent += _cpu_time() - resumed
     # The last iterations may have been skipped, and the curve should end at the answer.
     if curve and (answer := read_answer(result, trial.mdp).values) is not None:
         curve.append((spent, largest_error(answer[states], truth[states])))

@@ -12,7 +12,6 @@ from agents.planning.auto.action_elimination import back_up, largest_rise
 from agents.planning.auto.gauss_seidel import gauss_seidel
 from agents.planning.auto.inexact_policy_iteration import _Planner, inexact_policy_iteration
 from agents.planning.auto.packing import LATER, REWARD, SELF_LOOP, pack
-from agents.planning.auto.shortest_paths import policy_sweeps
 from agents.planning.graph import Graph
 from agents.planning.linear_algebra.sparse_rows import Rows
 from gridcore import TabularMDP
@@ -109,31 +108,6 @@ def test_inexact_policy_iteration_proves_its_own_values_in_few_sweeps(family, si
     residual = np.abs(q_of(mdp, proven.values, 0.999).max(axis=1) - proven.values).max()
     assert proven.error_bound <= 1e-6 and residual / (1 - 0.999) <= 2e-6
     assert sweeps <= most_sweeps
-
-
-def test_policy_sweeps_solve_an_irregular_shortest_path_problem():
-    mdp = racetrack(2000)
-    values, sweeps = run_out(policy_sweeps(Graph(mdp), 1e-6), mdp)
-    assert values == pytest.approx(solve(mdp, 1, "pi").values, abs=1e-6)
-    assert sweeps <= 20
-
-
-def test_evaluation_sweeps_save_greedy_ones_where_episodes_go_in_circles():
-    rng, rows = np.random.default_rng(0), np.arange(1800) // 3
-    successors = np.where(np.arange(1800) % 3, rng.integers(200, size=1800), 200)
-    probabilities = np.tile([0.1, 0.45, 0.45], 600)
-    mdp = TabularMDP.from_outcomes(rows, successors, probabilities, -rng.random((200, 3)))
-    *_, (values, _) = greedy_sweeps = list(policy_sweeps(Graph(mdp), 1e-6))
-    assert values == pytest.approx(solve(mdp, 1, "pi").values, abs=1e-6)
-    assert len(greedy_sweeps) <= 12
-
-
-def test_policy_sweeps_solve_an_acyclic_problem_in_one_sweep():
-    rng, rows = np.random.default_rng(0), np.arange(400) // 2
-    successors = np.minimum(rows // 2 + rng.integers(1, 9, 400), 100)
-    mdp = TabularMDP.from_outcomes(rows, successors, np.full(400, 0.5), rng.normal(size=(100, 2)))
-    values, sweeps = run_out(policy_sweeps(Graph(mdp), 1e-6), mdp)
-    assert sweeps == 1 and values == pytest.approx(q_of(mdp, values, 1).max(axis=1))
 
 
 @pytest.mark.parametrize(

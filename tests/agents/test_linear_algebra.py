@@ -151,7 +151,9 @@ def test_a_policys_system_is_eliminated_unless_that_would_fill_it_in(mdp, is_eli
 
 @pytest.mark.parametrize("mdp", [acyclic(500), banded(500, shuffled=True)], ids=["acyclic", "path"])
 def test_eliminating_an_acyclic_chain_or_a_path_takes_linear_room(mdp):
-    done = eliminate(mdp, first_action(mdp), 0.99, 2**40, 10**8)
+    done = eliminate(
+        Rows(*mdp.arrays[:3]), np.arange(mdp.n_states) * mdp.n_actions, 0.99, 2**40, 10**8
+    )
     assert len(done.order) == 500
     assert done.lengths.sum() + done.source_starts[-1] <= 2 * len(mdp.successors)
 

@@ -154,3 +154,14 @@ def test_a_policy_that_takes_1e190_steps_is_evaluated_correctly():
     moves = np.stack([np.arange(n) + 1, np.maximum(np.arange(n) - 1, 0)], axis=1)[:, None]
     mdp = model(moves, [0.25, 0.75], (np.arange(n) == n - 1)[:, None] * 0.25)
     assert evaluate_policy(mdp, np.zeros(n, int)) == pytest.approx(np.ones(n), abs=1e-12)
+
+
+def test_a_policy_that_drifts_away_from_the_end_of_a_grid_is_evaluated_correctly():
+    """It takes some 10^20 steps, but the end is sure, and so is the prize there."""
+    side = 30
+    cells = np.arange(side * side).reshape(side, side)
+    fenced = np.pad(cells, 1, "edge")
+    moves = np.stack([fenced[:-2, 1:-1], fenced[1:-1, :-2], fenced[2:, 1:-1], fenced[1:-1, 2:]], -1)
+    moves[-1, -1] = cells.size
+    mdp = model(moves.reshape(-1, 1, 4), [0.35, 0.35, 0.15, 0.15], np.eye(cells.size)[-1][:, None])
+    assert evaluate_policy(mdp, np.zeros(cells.size, int)) == pytest.approx(np.ones(cells.size))

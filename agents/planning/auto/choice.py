@@ -1,5 +1,7 @@
 """`auto`: choosing a planner from the structure of the model."""
 
+from collections import Counter
+
 import numpy as np
 
 from agents.planning.auto.gauss_seidel import SHALLOW, gauss_seidel
@@ -15,12 +17,21 @@ SAMPLE = 1024  # the number of states, or of transitions, that show what a model
 MOST_OUTCOMES_PER_STATE, MOST_DISTINCT = 32, 16
 # A grid takes about 20 steps to reach `SAMPLE` states, and a random graph takes 2 or 3.
 LEAST_LOCAL_DEPTH = 8
+MAZE_SAMPLE, NEIGHBOURS = 64, 4
+LEAST_MAZE = 150  # states; from here on a first solve compiles, and the sweeps compile sooner
 
 
 def auto(graph: Graph, gamma: float, tol: float, guess: Array | None = None) -> Estimates:
-    """Use Gauss-Seidel sweeps at γ = 1 or on a map, and otherwise inexact policy iteration."""
+    """Use Gauss-Seidel sweeps on a map, and otherwise inexact policy iteration.
+
+    At γ = 1 any other MDP comes here only if floats could not prove its values. What they found is
+    the guess, which the caller refines.
+    """
     if gamma == 1:
-        yield from gauss_seidel(graph, gamma, tol, guess)
+        if is_a_maze(graph.mdp):
+            yield from gauss_seidel(graph, gamma, tol, guess)
+        elif guess is not None:
+            yield guess, 0
         return
     if _is_like_a_map(graph.mdp):
         maze = graph if graph.can_end else _with_absorbing_states_ended(graph, gamma)
@@ -48,6 +59,22 @@ def _with_absorbing_states_ended(graph: Graph, gamma: float) -> Graph:
     successors[firsts[states]] = len(rewards)
     rewards[states] = totals
     return Graph(TabularMDP(offsets, successors, probabilities, rewards, _copy=False))
+
+
+def is_a_maze(mdp: TabularMDP) -> bool:
+    """Whether it is like a map, with costs, few neighbours for each cell, and none that most share.
+
+    Such an MDP is one large component, so there is nothing to gain by splitting it.
+    """
+    states = np.arange(0, mdp.n_states, mdp.n_states // MAZE_SAMPLE | 1)
+    if mdp.available is not None or mdp.n_actions == 1 or not np.median(mdp.rewards[states]) < 0:
+        return False
+    if mdp.n_states < LEAST_MAZE or not (mdp.n_states < SAMPLE or _is_like_a_map(mdp)):
+        return False
+    bounds = mdp.offsets[:: mdp.n_actions]
+    around = [{s, *mdp.successors[bounds[s] : bounds[s + 1]].tolist()} for s in states.tolist()]
+    most_shared = max(Counter(cell for cells in around for cell in cells).values())
+    return max(map(len, around)) <= 1 + NEIGHBOURS and most_shared < len(states) / 2
 
 
 def _is_like_a_map(mdp: TabularMDP) -> bool:

@@ -17,7 +17,6 @@ that is slow, it stops, and its caller finishes the job by policy iteration.
 import numpy as np
 
 from agents.planning.auto.packing import LATER, REWARD, SELF_LOOP, PackedMDP, pack
-from agents.planning.auto.shortest_paths import policy_sweeps
 from agents.planning.basic_methods import Estimates, LazyValues
 from agents.planning.graph import Graph
 from agents.planning.proofs.error_bounds import negligible_change
@@ -35,10 +34,7 @@ def gauss_seidel(graph: Graph, gamma: float, tol: float, guess: Array | None = N
     """Yields an array after each stage, and `LazyValues` after each other sweep."""
     order, by_state = graph.sweep_order, guess
     for relaxation, most_sweeps in _stages(graph, gamma):
-        packed = pack(graph.mdp, order) if gamma < 1 else _packed_if_regular(graph, order)
-        if packed is None:
-            if gamma == 1:
-                yield from policy_sweeps(graph, tol, by_state)
+        if (packed := pack(graph.mdp, order)) is None:
             return
         sweeper = _Sweeper(packed)
         if by_state is None:  # the first sweep assumes that all later successors change alike
@@ -64,19 +60,6 @@ def _stages(graph: Graph, gamma: float) -> tuple[tuple[float, int], ...]:
     if gamma == 1 and graph.is_thin and graph.depth > DEEP:
         return DEEP_STAGES
     return NARROW_STAGES if graph.mdp.n_states < NARROW * graph.depth else STAGES
-
-
-def _packed_if_regular(graph: Graph, order: Array) -> PackedMDP | None:
-    """The packed MDP, if it has cycles, its actions share their successors, and it is like a map:
-    it is both wide and deep, or it has few stencils."""
-    mdp = graph.mdp
-    if graph.acyclic_order is not None:
-        return None
-    packed = pack(mdp, order, widest=max(4, 3 * len(mdp.successors) // mdp.rewards.size))
-    is_wide_and_deep = SHALLOW <= graph.depth <= mdp.n_states / NARROW
-    if packed is None or (not is_wide_and_deep and len(packed.stencils) > mdp.n_states / 4):
-        return None
-    return packed
 
 
 def _weights(stencils: Array, gamma: float, relaxation: float, most_later: float) -> Array:

@@ -35,14 +35,14 @@ class PackedMDP:
     predecessors: Array  # for each block, the first and last block that has a successor in it
 
 
-def pack(mdp: TabularMDP, order: Array, widest: int = _LARGEST_STENCIL) -> PackedMDP | None:
+def pack(mdp: TabularMDP, order: Array) -> PackedMDP | None:
     """`mdp` with its states in that order; None if a state has too many successors to gain."""
     n = mdp.n_states
     position = np.empty(n, np.uint32)
     position[order] = np.arange(n, dtype=np.uint32)
     shift = max(4, int(math.log2(n) / 2) - 2)
     width = 4
-    while width <= widest and width * mdp.n_actions <= _LARGEST_STENCIL:
+    while width * mdp.n_actions <= _LARGEST_STENCIL:
         targets, stencil_of = np.empty((n, width), np.uint32), np.empty(n, np.uint32)
         stencils = _find_stencils(*mdp.arrays, position, targets, stencil_of)
         if len(stencils):

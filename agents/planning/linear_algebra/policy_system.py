@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from agents.planning.linear_algebra.sparse_rows import Rows
 from agents.planning.linear_algebra.state_elimination import (
     Factors,
     eliminate,
@@ -38,13 +39,21 @@ class PolicySystem:
         self._is_direct, self._needs_lu = is_thin or mdp.n_states <= _SMALL, False
         self._core: _Core | None = None
 
-    def follow(self, policy: Array) -> None:
+    def follow(self, policy: Array, most_work: int | None = None) -> None:
         """Set the policy. At γ = 1 it must be proper."""
         self.policy = policy.astype(np.int64)
         self._core = None  # frees the memory first
         count = 2**40 if self._is_direct else _CHEAP_COUNT
-        most_work = 10**8 + 100 * self.mdp.n_states
-        self._core = _Core(eliminate(self.mdp, self.policy, self.gamma, count, most_work))
+        most_work = most_work or 10**8 + 100 * self.mdp.n_states
+        rows = np.arange(self.mdp.n_states) * self.mdp.n_actions + self.policy
+        self._core = _Core(
+            eliminate(Rows(*self.mdp.arrays[:3]), rows, self.gamma, count, most_work)
+        )
+
+    def eliminate_all(self) -> None:
+        """Eliminate every state, whatever that costs."""
+        self._is_direct = True
+        self.follow(self.policy, 2**62)
 
     @property
     def is_eliminated(self) -> bool:

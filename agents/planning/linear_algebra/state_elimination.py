@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.planning.linear_algebra.sparse_rows import Rows, outcomes_of
-from gridcore import TabularMDP
 from gridcore.jit import Array, kernel, lean_kernel
 
 
@@ -32,10 +31,13 @@ class Factors(NamedTuple):
 
 
 def eliminate(
-    mdp: TabularMDP, policy: Array, gamma: float, largest_count: int, most_work: int
+    transitions: Rows, rows: Array, gamma: float, largest_count: int, most_work: int
 ) -> Factors:
-    """Eliminate states of the policy's chain, up to a Markowitz count and a total of operations."""
-    return _eliminate(_chain_of(Rows(*mdp.arrays[:3]), policy, gamma), largest_count, most_work)
+    """Eliminate states, up to a Markowitz count and a total of operations.
+
+    State s of the chain has the transitions in `rows[s]`.
+    """
+    return _eliminate(_chain_of(transitions, rows, gamma), largest_count, most_work)
 
 
 @kernel
@@ -78,12 +80,10 @@ class _Chain(NamedTuple):
 
 
 @kernel
-def _chain_of(transitions: Rows, policy: Array, gamma: float) -> _Chain:
+def _chain_of(transitions: Rows, rows: Array, gamma: float) -> _Chain:
     offsets, outcomes, outcome_probabilities = transitions
-    n, size = len(policy), 16
-    n_actions = (len(offsets) - 1) // n
-    for state in range(n):
-        row = state * n_actions + policy[state]
+    n, size = len(rows), 16
+    for row in rows:
         size += offsets[row + 1] - offsets[row]
     chain = _Chain(
         ending=np.full(n, 1 - gamma),
@@ -101,8 +101,8 @@ def _chain_of(transitions: Rows, policy: Array, gamma: float) -> _Chain:
     used = 0
     for state in range(n):
         chain.starts[state] = used
-        for k in outcomes_of(offsets, state * n_actions + policy[state]):
-            after, probability = outcomes[k], gamma * outcome_probabilities[k]
+        for k in outcomes_of(offsets, rows[state]):
+            after, probability = int(outcomes[k]), gamma * outcome_probabilities[k]
             if after == n:
                 chain.ending[state] += probability
             elif chain.slot[after] >= chain.starts[state]:

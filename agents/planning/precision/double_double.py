@@ -70,7 +70,8 @@ def refined_values(
 
 
 @lean_kernel
-def _two_sum(a: float, b: float) -> tuple[float, float]:
+def two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and exactly what rounding has taken from it."""
     total = a + b
     part = total - a
     return total, (a - (total - part)) + (b - part)
@@ -93,8 +94,8 @@ def _two_product(a: float, b: float) -> tuple[float, float]:
 def _add(rounded: Array, remainder: Array, change: Array) -> tuple[Array, Array]:
     rounded, remainder = rounded.copy(), remainder.copy()
     for s in range(len(change)):
-        total, error = _two_sum(rounded[s], change[s])
-        rounded[s], remainder[s] = _two_sum(total, error + remainder[s])
+        total, error = two_sum(rounded[s], change[s])
+        rounded[s], remainder[s] = two_sum(total, error + remainder[s])
     return rounded, remainder
 
 
@@ -116,21 +117,21 @@ def _advantages(
             total = tail = size = 0.0
             for k in outcomes_of(offsets, row):  # the expected change of the value in a step
                 after, probability = np.uint32(successors[k]), probabilities[k]
-                step, step_tail = _two_sum(rounded[after], -rounded[s])
+                step, step_tail = two_sum(rounded[after], -rounded[s])
                 term, term_tail = _two_product(probability, step)
-                total, error = _two_sum(total, term)
+                total, error = two_sum(total, term)
                 step_tail += remainder[after] - remainder[s]
                 tail += error + term_tail + probability * step_tail
                 size += probability * (abs(rounded[after]) + abs(rounded[s])) * (after != s)
             if gamma < 1:  # γ (V + change) - V
-                total, first_error = _two_sum(total, rounded[s])
+                total, first_error = two_sum(total, rounded[s])
                 total, second_error = _two_product(gamma, total)
                 tail = gamma * (tail + first_error + remainder[s]) + second_error
-                total, error = _two_sum(total, -rounded[s])
+                total, error = two_sum(total, -rounded[s])
                 tail += error - remainder[s]
                 size += 2 * abs(rounded[s])
             reward = rewards[s, actions[s, column]]
-            total, error = _two_sum(total, reward)
+            total, error = two_sum(total, reward)
             advantages[s, column] = total + (tail + error)
             terms = np.float64(offsets[row + 1] - offsets[row] + 8)
             # The last term allows for underflow.

@@ -1,5 +1,6 @@
 """Policy iteration in exact fractions: the last resort for small MDPs on which floats fail."""
 
+import math
 import sys
 from fractions import Fraction
 
@@ -18,11 +19,19 @@ def is_small(mdp: TabularMDP) -> bool:
     return mdp.n_states <= 200 and mdp.n_states * len(mdp.successors) <= 20_000
 
 
-class RationalMDP:
-    """An MDP in fractions. The discount counts as a probability of 1 - γ of ending."""
+class TooLarge(Exception):
+    """The fractions have become too many or too long."""
 
-    def __init__(self, graph: Graph, gamma: float) -> None:
+
+class RationalMDP:
+    """An MDP in fractions. The discount counts as a probability of 1 - γ of ending.
+
+    Its methods raise `TooLarge` once they have worked out fractions of `most_bits` in all.
+    """
+
+    def __init__(self, graph: Graph, gamma: float, most_bits: float = math.inf) -> None:
         self.graph, self.gamma, mdp = graph, gamma, graph.mdp
+        self._bits_left = most_bits
         self.rewards = [[Fraction(reward) for reward in row] for row in mdp.rewards.tolist()]
         self.rows: list[list[_Row]] = [[] for _ in range(mdp.n_states)]
         for number in range(mdp.rewards.size):
@@ -35,6 +44,7 @@ class RationalMDP:
 
     def values(self, policy: Array) -> list[Fraction]:
         """A policy's values, found by state elimination. The last entry is that of the end."""
+        self._bits_left -= 10 * len(policy) ** 2  # for the search for predecessors
         rows = [dict(self.rows[state][action]) for state, action in enumerate(policy)]
         values = [self.rewards[state][action] for state, action in enumerate(policy)]
         for state, row in enumerate(rows):
@@ -47,6 +57,9 @@ class RationalMDP:
                     values[source] += weight * values[state]
                     for after in row.keys() - {source}:
                         rows[source][after] = rows[source].get(after, 0) + weight * row[after]
+                    self._bits_left -= (1 + len(row)) * (500 + weight.denominator.bit_length())
+                    if self._bits_left < 0:
+                        raise TooLarge
         values.append(Fraction(0))
         for state in reversed(range(len(rows))):
             values[state] += sum(p * values[after] for after, p in rows[state].items())
@@ -72,9 +85,11 @@ class RationalMDP:
         return policy, None
 
 
-def solve_exactly(graph: Graph, gamma: float, policy: Array) -> PolicyBracket:
+def solve_exactly(
+    graph: Graph, gamma: float, policy: Array, most_bits: float = math.inf
+) -> PolicyBracket:
     """Improve a proper policy of a reduced MDP. The only error is the rounding of the result."""
-    policy, exact = RationalMDP(graph, gamma).optimize(policy)
+    policy, exact = RationalMDP(graph, gamma, most_bits).optimize(policy)
     assert exact is not None, "the reduction leaves no cycle that gains"
     largest = Fraction(sys.float_info.max)
     values = [float(max(-largest, min(value, largest))) for value in exact[:-1]]

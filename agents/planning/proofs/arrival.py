@@ -14,6 +14,7 @@ from agents.planning.undiscounted.reduction import Reduction
 from gridcore.jit import Array
 
 _QUICK_TO_SOLVE = 20_000  # states; in a larger MDP, a policy that is not slow is kept
+_FIT_TO_IMPROVE = 1e6  # steps; a slower policy is a worse start than one that heads for the end
 
 
 def quickest_policy(
@@ -26,11 +27,12 @@ def quickest_policy(
     if len(graph.by_distance) < mdp.n_states or not scale < 1e200:
         return policy, bound
     may_keep = mdp.n_states > _QUICK_TO_SOLVE or not reduction.has_end_components
-    if may_keep and _is_quick(graph, policy):
+    steps = _most_steps(graph, policy) if may_keep else np.inf
+    if steps <= 1000 + 20 * graph.depth:
         return policy, bound
     # Costs in proportion to the values leave a small probability of success worth pursuing.
     weights = np.maximum(np.abs(known) / (scale or 1.0), 1e-9)[:, None]
-    quick = first_policy(graph, 1.0)
+    quick = policy if steps <= _FIT_TO_IMPROVE else first_policy(graph, 1.0)
     for fraction in (1e-3, 1e-5, 1e-7, 1e-9, 1e-11):
         earned = with_step_costs(graph, fraction * tol * weights, quick)
         loss = float(((known - earned.values).max() + earned.below) * (1 + 1e-9))
@@ -40,9 +42,9 @@ def quickest_policy(
     return policy, bound
 
 
-def _is_quick(graph: Graph, policy: Array) -> bool:
+def _most_steps(graph: Graph, policy: Array) -> float:
     if not graph.ends_under(policy).all():
-        return False
+        return np.inf
     system = PolicySystem(graph.mdp, 1.0)
     system.follow(policy)
-    return bool(np.abs(system.solve(np.ones(len(policy)))).max() <= 1000 + 20 * graph.depth)
+    return float(np.abs(system.solve(np.ones(len(policy)))).max())

@@ -6,6 +6,7 @@ many digits. Then two changed MDPs, whose episodes are short, give one bound eac
 """
 
 import dataclasses
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,13 +14,16 @@ from agents.planning.basic_methods import first_policy
 from agents.planning.bellman import SLACK
 from agents.planning.graph import Graph
 from agents.planning.linear_algebra.policy_system import PolicySystem
-from agents.planning.precision.rational import is_small, solve_exactly
+from agents.planning.precision.rational import TooLarge, is_small, solve_exactly
 from agents.planning.precision.refinement import PolicyBracket, evaluate, refine
 from agents.planning.undiscounted.reduction import Reduction
 from agents.planning.undiscounted.rewiring import rewired
 from gridcore import TabularMDP
 from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array
+
+# The last resort is exact fractions, for a few seconds. They stay short in a long, thin chain.
+MOST_EXACT_OUTCOMES, MOST_BITS = 5000, 3e8
 
 
 def bracket(graph: Graph, gamma: float, tol: float, guess: Array) -> PolicyBracket:
@@ -31,9 +35,16 @@ def bracket(graph: Graph, gamma: float, tol: float, guess: Array) -> PolicyBrack
         return best
     if is_small(graph.mdp):
         return solve_exactly(graph, gamma, best.policy)
-    if gamma < 1 or graph.least_step_cost >= tol:
-        return best
-    policy = first_policy(graph, gamma)
+    if gamma == 1 and graph.least_step_cost < tol:
+        best = _by_changed_mdps(graph, tol, best)
+    if best.error_bound > tol / 2 and len(graph.mdp.successors) <= MOST_EXACT_OUTCOMES:
+        with suppress(TooLarge):
+            return solve_exactly(graph, gamma, best.policy, MOST_BITS)
+    return best
+
+
+def _by_changed_mdps(graph: Graph, tol: float, best: PolicyBracket) -> PolicyBracket:
+    policy = first_policy(graph, 1.0)
     for fraction in (1e-5, 1e-9, 1e-12):
         lower = with_step_costs(graph, fraction * tol, policy)
         policy = lower.policy

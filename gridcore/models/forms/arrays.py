@@ -9,7 +9,8 @@ from gridcore import checks
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.frozen import numbers
 from gridcore.jit import Array
-from gridcore.models.forms.outcomes import normalized, require_room_for_rows, with_stand_ins
+from gridcore.models.forms.outcomes import place_stand_ins, require_room_for_rows
+from gridcore.models.forms.rows import ENDS, Matrix, normalized_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -48,10 +49,8 @@ def from_pairs(
     rewards: ArrayLike,
     s_indices: ArrayLike | None,
     a_indices: ArrayLike | None,
-) -> tuple["csr_array", Array]:
-    """From a row for each listed pair to a row for each `s * A + a`, and rewards by (S, A)."""
-    from scipy import sparse
-
+) -> tuple[Matrix, Array, Array]:
+    """As `from_tables`, from a row for each listed pair. The other pairs are forbidden."""
     if s_indices is None or a_indices is None:
         raise InputError("s_indices and a_indices must be given together")
     states = numbers("s_indices", s_indices, np.int64)
@@ -64,58 +63,55 @@ def from_pairs(
     if min(states.min(), actions.min()) < 0 or states.max() >= n_states:
         raise InputError(f"s_indices go from 0 to {n_states - 1}, and a_indices from 0")
     require_room_for_rows(n_states, n_actions, len(states))
-    rows = states * n_actions + actions
-    if (counts := np.bincount(rows)).max() > 1:
+    pairs = states * n_actions
+    pairs += actions
+    if not (pairs[1:] > pairs[:-1]).all() and (counts := np.bincount(pairs)).max() > 1:
         state, action = divmod(int(counts.argmax()), n_actions)
         raise InputError(f"state {state}, action {action}: the pair is listed twice")
-    table = np.full((n_states, n_actions), -np.inf)
-    table[states, actions] = paid
-    lengths = np.zeros(table.size + 1, np.int64)
-    lengths[rows + 1] = np.diff(matrix.indptr)
-    if (np.diff(rows) < 0).any():
-        matrix = matrix[np.argsort(rows)]
-    offsets = lengths.cumsum().astype(matrix.indptr.dtype)
-    return sparse.csr_array((matrix.data, matrix.indices, offsets), (table.size, n_states)), table
+    rows = np.zeros((n_states, n_actions), np.int32)
+    rows.reshape(-1)[pairs] = np.arange(len(pairs), dtype=np.int32)
+    table = np.full(rows.shape, -np.inf)
+    table.reshape(-1)[pairs] = paid
+    return matrix, rows, table
 
 
-def _matrix(name: str, given: ArrayLike) -> "csr_array":
+def from_tables(
+    transitions: ArrayLike, rewards: ArrayLike, order: str | None
+) -> tuple[Matrix, Array, Array]:
+    """A matrix of the transitions, and each `[state, action]`'s row in it and expected reward."""
+    matrix, order = _by_row("transitions", transitions, order)
+    rows, n_states = np.arange(matrix.shape[0], dtype=np.int32), matrix.shape[1]
+    rows = rows.reshape(n_states, -1) if order == "sas" else rows.reshape(-1, n_states).T.copy()
+    return matrix, rows, _expected_rewards(rewards, matrix, rows, order)
+
+
+def _matrix(name: str, given: ArrayLike) -> Matrix:
     """A matrix of floats, which may share its arrays with `given`."""
     from scipy import sparse
 
     array = given if sparse.issparse(given) else numbers(name, given)
     if np.ndim(array) != 2:
         raise InputError(f"expected a matrix of {name}, not the shape {np.shape(array)}")
-    if not isinstance(array, np.ndarray):
-        matrix = sparse.csr_array(array)
-        if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < matrix.shape[1]:
-            raise InputError(f"a column of {name} lies outside the shape {matrix.shape}")
-        entries = numbers(name, matrix.data)
-        return sparse.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)
-    # SciPy's own conversion lists each entry's coordinates first, which takes several times longer.
-    is_entry, index_type = array != 0, sparse.get_index_dtype(maxval=array.size)
-    columns = np.broadcast_to(np.arange(array.shape[1], dtype=index_type), array.shape)[is_entry]
-    offsets = np.append(0, is_entry.sum(axis=1).cumsum()).astype(index_type)
-    return sparse.csr_array((array[is_entry], columns, offsets), array.shape)
+    if isinstance(array, np.ndarray):
+        return array
+    matrix = sparse.csr_array(array)
+    if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < matrix.shape[1]:
+        raise InputError(f"a column of {name} lies outside the shape {matrix.shape}")
+    entries = numbers(name, matrix.data)
+    return sparse.csr_array((entries, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def model_arrays(
-    transitions: ArrayLike, rewards: ArrayLike, terminal: ArrayLike | None, order: str | None
+    matrix: Matrix, rows: Array, rewards: Array, terminal: ArrayLike | None = None
 ) -> tuple[tuple[Array, Array, Array, Array], Array | None]:
-    """New `arrays` for a `TabularMDP`, and its `available`, from the arguments of `from_arrays`."""
-    from scipy import sparse
-
-    matrix, order = _by_row("transitions", transitions, order)
-    n_rows, n_states = matrix.shape
-    n_actions = n_rows // n_states
-    table = _expected_rewards(rewards, matrix, order)
-    terminal = np.zeros(n_states, bool) if terminal is None else np.asarray(terminal)
-    if terminal.shape != (n_states,) or terminal.dtype != bool:
-        raise InputError(f"terminal must be a mask of {n_states} booleans")
-    if terminal.any():  # their actions share one more row, which leads to the end
-        matrix = sparse.block_diag([matrix, sparse.eye_array(1)], format="csr")
-        matrix = matrix[np.where(np.repeat(terminal, n_actions), n_rows, np.arange(n_rows))]
-    matrix, table, available = with_stand_ins(matrix, table)
-    return (*normalized(matrix, n_actions), table), available
+    """New `arrays` for a `TabularMDP`, and its `available`. Changes `rows` and `rewards`."""
+    if terminal is not None:
+        terminal = np.asarray(terminal)
+        if terminal.shape != (len(rows),) or terminal.dtype != bool:
+            raise InputError(f"terminal must be a mask of {len(rows)} booleans")
+        rows[terminal] = ENDS
+    available = place_stand_ins(rows, rewards)
+    return (*normalized_rows(matrix, rows), rewards), available
 
 
 def toolbox_arrays(solver: ToolboxSolver) -> tuple[tuple[Array, Array, Array, Array], Array | None]:
@@ -131,7 +127,7 @@ def toolbox_arrays(solver: ToolboxSolver) -> tuple[tuple[Array, Array, Array, Ar
         # `QLearning` keeps the rewards as they were given. The others keep them by action.
         if isinstance(rewards, tuple) and np.shape(rewards[0]) in ((n_states,), (1, n_states)):
             rewards = np.column_stack([np.ravel(vector) for vector in rewards])
-    arrays, available = model_arrays(transitions, rewards, None, order)
+    arrays, available = model_arrays(*from_tables(transitions, rewards, order))
     if not isinstance(solver, FiniteHorizon):
         return arrays, available
     if available is not None:
@@ -155,8 +151,8 @@ def _for_each_step(
     )
 
 
-def _by_row(name: str, given: ArrayLike, order: str | None) -> tuple["csr_array", str]:
-    """A number for each transition, in a row for each `s * A + a`; and the order it came in."""
+def _by_row(name: str, given: ArrayLike, order: str | None) -> tuple[Matrix, str]:
+    """A number for each transition, in a row for each state and action; and the rows' order."""
     from scipy import sparse
 
     if order is not None:
@@ -176,8 +172,6 @@ def _by_row(name: str, given: ArrayLike, order: str | None) -> tuple["csr_array"
         matrix = _matrix(name, dense.reshape(-1, dense.shape[2]))
     if 0 in matrix.shape or matrix.shape[0] % matrix.shape[1]:
         raise InputError(f"sparse {name} must have the shape (S * A, S), not {matrix.shape}")
-    if order == "ass":
-        matrix = matrix[np.arange(matrix.shape[0]).reshape(-1, matrix.shape[1]).T.reshape(-1)]
     return matrix, order
 
 
@@ -191,7 +185,7 @@ def _sparse_blocks(given: object) -> list["csr_array"]:
     if isinstance(given, np.ndarray) and (given.dtype != object or given.ndim != 1):
         return []
     if (is_objects and all(map(np.ndim, given))) or any(map(sparse.issparse, given)):
-        return [_matrix("numbers for each action", member) for member in given]
+        return [sparse.csr_array(_matrix("numbers for each action", member)) for member in given]
     return []
 
 
@@ -212,12 +206,11 @@ def _order_of(name: str, shape: tuple[int, ...], order: str | None) -> str:
     return fitting[0]
 
 
-def _expected_rewards(given: ArrayLike, transitions: "csr_array", order: str) -> Array:
+def _expected_rewards(given: ArrayLike, transitions: Matrix, rows: Array, order: str) -> Array:
     """Rewards of the shape (S, A), from rewards by state, by state and action, or by transition."""
     from scipy import sparse
 
-    n_rows, n_states = transitions.shape
-    shape = (n_states, n_rows // n_states)
+    shape = rows.shape
     if sparse.issparse(given) and np.shape(given) in (shape, shape[:1]):
         given = sparse.coo_array(given).toarray()
     is_sparse = sparse.issparse(given) or _sparse_blocks(given)
@@ -226,12 +219,12 @@ def _expected_rewards(given: ArrayLike, transitions: "csr_array", order: str) ->
             raise InputError(
                 f"rewards must have the shape {shape} or {shape[:1]}, not {dense.shape}"
             )
-        return np.broadcast_to(dense.reshape(n_states, -1), shape)
+        return np.broadcast_to(dense.reshape(len(rows), -1), shape).copy()
     by_transition, _ = _by_row("rewards", given, order)
     if by_transition.shape != transitions.shape:
         raise InputError("rewards for each transition must have the shape of the transitions")
-    listed = transitions.tocoo()
+    listed = sparse.coo_array(transitions)
     possible = listed.data != 0  # the reward of an impossible transition may be infinite
-    rows, successors = listed.row[possible], listed.col[possible]
-    paid = listed.data[possible] * by_transition[rows, successors]
-    return np.bincount(rows, paid, n_rows).reshape(shape)
+    sources, successors = listed.row[possible], listed.col[possible]
+    paid = listed.data[possible] * by_transition[sources, successors]
+    return np.bincount(sources, paid, rows.size)[rows]

@@ -107,13 +107,21 @@ def with_stand_ins(matrix: "csr_array", rewards: Array) -> tuple["csr_array", Ar
 
     `matrix` has a row for each `s * A + a`. The last result is `TabularMDP.available`.
     """
-    available = rewards != -np.inf
-    if len(actionless := np.flatnonzero(~available.any(axis=1))):
+    rows, rewards = np.arange(rewards.size).reshape(rewards.shape), rewards.copy()
+    available = place_stand_ins(rows, rewards)
+    checks.fits_memory("the model's transitions", 32 * int(np.diff(matrix.indptr)[rows].sum()))
+    return matrix[rows.reshape(-1)], rewards, available
+
+
+def place_stand_ins(rows: Array, rewards: Array) -> Array | None:
+    """As `with_stand_ins`, in place, where `rows[s, a]` is the number of a row in some matrix."""
+    forbidden = rewards == -np.inf
+    if not forbidden.any():
+        return None
+    firsts = np.arange(len(rows)), forbidden.argmin(axis=1)
+    if len(actionless := np.flatnonzero(forbidden[firsts])):
         raise InputError(f"state {actionless[0]}: every action is forbidden by a reward of -inf")
-    n_states, n_actions = available.shape
-    require_room_for_rows(n_states, n_actions, int(available.sum()))
-    actions = np.where(available, np.arange(n_actions), available.argmax(axis=1)[:, None])
-    sources = (np.arange(n_states)[:, None] * n_actions + actions).reshape(-1)
-    checks.fits_memory("the model's transitions", 32 * int(np.diff(matrix.indptr)[sources].sum()))
-    rewards = rewards.reshape(-1)[sources].reshape(rewards.shape)
-    return matrix[sources], rewards, None if available.all() else available
+    require_room_for_rows(len(rows), rows.shape[1], rows.size - int(np.count_nonzero(forbidden)))
+    for table in (rows, rewards):
+        np.copyto(table, table[firsts][:, None], where=forbidden)
+    return ~forbidden
