@@ -23,12 +23,18 @@ class ExploringAgent:
     Args:
         turn_probabilities: the probabilities that a move goes forward, right, backward and left.
         danger_cost: how many extra steps it would take to avoid a certain danger.
+        size: the maze's height and width, if it knows them. It plans no way beyond those.
     """
 
-    def __init__(self, turn_probabilities: Sequence[float], danger_cost: float) -> None:
+    def __init__(
+        self,
+        turn_probabilities: Sequence[float],
+        danger_cost: float,
+        size: tuple[float, float] = (math.inf, math.inf),
+    ) -> None:
         self._turns = [(turn, p) for turn, p in enumerate(turn_probabilities) if p > 0]
         self._turns.sort(key=lambda pair: -pair[1])
-        self._danger_cost = danger_cost
+        self._danger_cost, self._size = danger_cost, size
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:
@@ -80,6 +86,11 @@ class ExploringAgent:
             outcomes.append((cell if self.known.get(after) == WALL else after, probability))
         return outcomes
 
+    def _is_too_far(self, cell: Position) -> bool:
+        """Whether no maze of its size could hold both that cell and the agent."""
+        (row, column), (height, width) = self.position, self._size
+        return abs(cell[0] - row) >= height or abs(cell[1] - column) >= width
+
     def _search(self) -> dict[Position, int]:
         """Uniform-cost search, in which a move costs 1 and its risk. Empty if there is no way.
 
@@ -91,6 +102,8 @@ class ExploringAgent:
         frontier = [(0.0, self.position)]
         while frontier:
             cost, cell = heapq.heappop(frontier)
+            if self._is_too_far(cell):
+                continue
             is_unseen = cell not in self.known
             if cell == self._goal or (is_unseen and self._goal is None):
                 plan = {cell: 0}  # any action leaves the goal

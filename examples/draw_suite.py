@@ -1,6 +1,6 @@
-"""Draw each task of the suite, half-way through a good agent's episode, as the manual shows them.
+"""Draw each task of the suite, as the manual shows them.
 
-python examples/draw_suite.py docs/images
+python examples/draw_suite.py docs/images [ID ...]
 """
 
 import sys
@@ -12,16 +12,29 @@ from PIL import Image
 import peas
 from agents import run_episode
 
+# The seed, and the agent that plays half of the episode. Without one, the start is drawn.
+SCENES = {
+    "VacuumMemoryMedium-v0": (2, "belief"),
+    "VacuumNoisy-v0": (4, "belief"),
+    "VacuumEndless-v0": (6, "belief"),
+    "VacuumBatteryRoom-v0": (0, None),
+    "MazeKeysChain-v0": (10, None),
+    "TMazeChain-v0": (0, None),
+    "MazeDetour-v0": (13, "model-based"),
+}
 
-def picture_of(name, seed):
+
+def picture_of(name, seed, player):
     env = gym.make(name, render_mode="rgb_array")
-    best = max(peas.compare(name, episodes=12), key=lambda row: row["mean"])["agent"]
-    agent, frames = peas.make_agent(best, env), []
-    run_episode(env, agent, seed, before_step=lambda steps, score: frames.append(env.render()))
+    env.reset(seed=seed)
+    frames = [] if player else [env.render()]
+    if player:
+        agent = peas.make_agent(player, env)
+        run_episode(env, agent, seed, before_step=lambda steps, score: frames.append(env.render()))
     picture = Image.fromarray(frames[len(frames) // 2])
-    picture.thumbnail((400, 400), Image.Resampling.LANCZOS)
+    picture.thumbnail((640, 400), Image.Resampling.LANCZOS)
     return picture.quantize(128)
 
 
-for seed, name in enumerate(peas.SUITE):
-    picture_of(name, seed).save(Path(sys.argv[1], f"{name}.png"), optimize=True)
+for name in sys.argv[2:] or peas.SUITE:
+    picture_of(name, *SCENES[name]).save(Path(sys.argv[1], f"{name}.png"), optimize=True)

@@ -7,7 +7,8 @@ from gym_kuimaze.keys import Keys
 from gym_kuimaze.maze import TEXTBOOK_MAP, Maze, Rewards
 from gym_kuimaze.sensors import SENSORS, Place, Sensor
 from gym_kuimaze.states import Action, State
-from gym_kuimaze.suite import MAZES
+from gym_kuimaze.suite import KEY_CHAIN, MAZES
+from gym_kuimaze.t_chain import TMazeChain
 from gym_kuimaze.t_maze import TMaze
 
 register(
@@ -19,7 +20,9 @@ register(
 for _id, _arguments in MAZES.items():
     register(_id, "gym_kuimaze:KuiMazeEnv", "gym_kuimaze:KuiMazeVectorEnv", arguments=_arguments)
 register_world("MazeKeys-v0", Keys)
+register_world("MazeKeysChain-v0", Keys, **KEY_CHAIN)
 register_world("TMaze-v0", TMaze)
+register_world("TMazeChain-v0", TMazeChain)
 
 __all__ = [
     "SENSORS",

@@ -33,6 +33,7 @@ class DrawnWalkers(BaseWalkers):
     """Each reset draws a layout, a start, a goal and dangers from the walker's own random stream.
 
     `dangers` is the probability of a danger in a free cell. One shortest way to the goal has none.
+    `detour` is how much longer than the Manhattan distance the way to the goal should be.
     """
 
     option_names = ()
@@ -43,6 +44,7 @@ class DrawnWalkers(BaseWalkers):
         layout: str,
         size: tuple[int, int],
         dangers: float,
+        detour: int,
         action_probs: Mapping[str, float],
         rewards: Rewards | Mapping[str, float] | None,
         sensors: list[Sensor],
@@ -54,6 +56,7 @@ class DrawnWalkers(BaseWalkers):
         if max(self.shape) < 3:
             raise InputError("a drawn maze needs a side of 3 or more, to hold a start and a goal")
         self._layout, self._dangers = LAYOUTS.index(layout), checks.probability("dangers", dangers)
+        self._detour = checks.integer("detour", detour)
         example = Maze(GridMap.from_text("SG"), action_probs, rewards)  # it checks the numbers
         self._action_probs = dict(action_probs)
         self.sensing = SensorSet(sensors, self.shape)
@@ -74,7 +77,7 @@ class DrawnWalkers(BaseWalkers):
 
     def begin(self, which: Array, **options: object) -> None:
         tables = self._cells, self._roles, self._positions, self._neighbours
-        _begin(self.records, which, self._layout, self._dangers, *tables)
+        _begin(self.records, which, self._layout, self._dangers, self._detour, *tables)
 
     def step(self, actions: Array, skip: Array) -> tuple[Array, Array, Array]:
         n = len(actions)
@@ -99,13 +102,14 @@ def _begin(
     which: Array,
     layout: int,
     dangers: float,
+    detour: int,
     cells: Array,
     roles: Array,
     positions: Array,
     neighbours: Array,
 ) -> None:
     for i in which:
-        row, column = _draw_maze(cells[i], layout, dangers, walkers[i])
+        row, column = _draw_maze(cells[i], layout, dangers, detour, walkers[i])
         numbers, places, beside = rules.number_states(cells[i])
         for state in range(len(places)):
             roles[i, state] = cells[i, places[state, 0], places[state, 1]]
@@ -116,7 +120,9 @@ def _begin(
 
 
 @kernel
-def _draw_maze(cells: Array, layout: int, dangers: float, owner: Record) -> tuple[int, int]:
+def _draw_maze(
+    cells: Array, layout: int, dangers: float, detour: int, owner: Record
+) -> tuple[int, int]:
     """Fill `cells`, and return the start. Start and goal are any two different free cells."""
     height, width = cells.shape
     flat = np.empty((height + 2) * (width + 2), np.uint8)
@@ -132,11 +138,28 @@ def _draw_maze(cells: Array, layout: int, dangers: float, owner: Record) -> tupl
     first = below(owner, n_free)
     second = (first + 1 + below(owner, n_free - 1)) % n_free
     start, goal = divmod(free[first], width), divmod(free[second], width)
+    if detour > 0:
+        goal = _draw_hidden_goal(cells, start[0], start[1], detour, owner)
     if dangers > 0:
         sprinkle(owner, cells.reshape(-1), dangers, DANGER)
         _clear_a_way(cells, distances_from(cells, goal[0], goal[1]), start[0], start[1])
     cells[start], cells[goal] = START, GOAL
     return start
+
+
+@kernel
+def _draw_hidden_goal(
+    cells: Array, row: int, column: int, detour: int, owner: Record
+) -> tuple[int, int]:
+    """A cell that takes at least that detour from (row, column), or else the longest there is."""
+    distances, width = distances_from(cells, row, column), cells.shape[1]
+    detours = np.full(cells.size, -1)
+    for cell in range(cells.size):
+        r, c = divmod(cell, width)
+        if distances[r, c] > 0:
+            detours[cell] = min(distances[r, c] - abs(r - row) - abs(c - column), detour)
+    goals = np.flatnonzero(detours == detours.max())
+    return divmod(goals[below(owner, len(goals))], width)
 
 
 @lean_kernel

@@ -41,6 +41,7 @@ def make_walkers(
     cell_rewards: CellRewardsLike | None = None,
     redraw: bool = False,
     dangers: float | None = None,
+    detour: int | None = None,
     **unknown: object,
 ) -> BaseWalkers:
     """The arguments of `KuiMaze-v0`. Give those from `map` on to `gym.make` or `gym.make_vec`.
@@ -65,6 +66,8 @@ def make_walkers(
         cell_rewards: the reward for leaving single cells, by (row, column).
         redraw: whether each reset generates a new map, start and goal.
         dangers: with `redraw`, the probability of a danger in each free cell.
+        detour: with `redraw`, the least number of steps by which the way to the goal exceeds the
+            Manhattan distance. If no cell is so far round from the start, the most that there is.
 
     Returns:
         The copies of the world, for an env to run. The agent in each is called a walker.
@@ -98,8 +101,10 @@ def make_walkers(
                 raise InputError(
                     f"{name} is for one fixed map, and redraw gives a new one each time"
                 )
-        dangers = 0.0 if dangers is None else dangers
-        return DrawnWalkers(layout, size, dangers, slip, rewards, chosen, n, max_steps, time_limit)
+        drawn = 0.0 if dangers is None else dangers, 0 if detour is None else detour
+        return DrawnWalkers(layout, size, *drawn, slip, rewards, chosen, n, max_steps, time_limit)
+    if detour is not None:
+        raise InputError("detour is for redraw=True; on a fixed map, give start and goals")
     if dangers is not None:
         raise InputError("dangers is for redraw=True; on a fixed map, mark each with D")
     grid = as_map(

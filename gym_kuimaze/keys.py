@@ -12,20 +12,23 @@ class Keys(Rules[State]):
 
     Rooms of `size` × `size` cells lie in a row. Each but the last has the key to its door.
     Keys and doors are in opposite corners. One move in ten fails, and only the goal pays, 1.
+    With `any_room`, the agent starts in a drawn room, and holds the keys of the rooms before it.
     """
 
     actions = tuple(MOVES)
 
-    def __init__(self, size: int = 4, doors: int = 2) -> None:
+    def __init__(self, size: int = 4, doors: int = 2, any_room: bool = False) -> None:
         if size < 2 or doors < 0:
             raise ValueError("size must be 2 or more, and doors 0 or more")
         self.size, self.width = size, (size + 1) * (doors + 1) - 1
         self.keys = [(size - 1, (size + 1) * room) for room in range(doors)]
         self.doors = [(0, (size + 1) * room + size) for room in range(doors)]
         self.goal, self.max_steps = (size - 1, self.width - 1), 6 * size * (doors + 1)
+        self.first_rooms = range(doors + 1 if any_room else 1)
 
-    def start(self) -> State:
-        return (0, 0), 0
+    def start(self) -> dict[State, float]:
+        rooms = self.first_rooms
+        return {((0, (self.size + 1) * room), room): 1 / len(rooms) for room in rooms}
 
     def is_open(self, cell: Cell, found: int) -> bool:
         row, column = cell

@@ -23,4 +23,8 @@ MAZES: dict[str, dict[str, object]] = {
     | {"map": _LOOKALIKES, "start": "random", "sensors": "walls:0.05"},
     "MazeGeneralisation-v0": _EXACT_MOVES
     | {"map": "random", "size": (6, 6), "redraw": True, "sensors": "view:5"},
+    "MazeDetour-v0": _EXACT_MOVES
+    | {"map": "maze", "size": (7, 7), "redraw": True, "detour": 4, "sensors": "view:6"},
 }
+# A start in a later room is nearer to the reward, so the score tells how far a learner has come.
+KEY_CHAIN = {"size": 5, "doors": 4, "any_room": True}

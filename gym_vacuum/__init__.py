@@ -11,7 +11,7 @@ from gym_vacuum.room import Room
 from gym_vacuum.rules import Effect
 from gym_vacuum.sensor_base import Sensor
 from gym_vacuum.sensors import SENSORS
-from gym_vacuum.suite import ROOMS
+from gym_vacuum.suite import BATTERY_ROOM, ROOMS
 
 # Thresholds are rounded down. Two cells: 95% of the optimum, 38/3. The room's optimum is for an
 # agent that sees everything; 75% of it is within reach of the default sensors.
@@ -25,6 +25,7 @@ for _name, _threshold in {"VacuumTrivial": 12.0, "Vacuum2D": 265.0}.items():
 for _id, _arguments in ROOMS.items():
     register(_id, "gym_vacuum:Vacuum2DEnv", "gym_vacuum:Vacuum2DVectorEnv", arguments=_arguments)
 register_world("VacuumBattery-v0", Battery)
+register_world("VacuumBatteryRoom-v0", Battery, **BATTERY_ROOM)
 
 __all__ = [
     "MEASURES",

@@ -14,3 +14,5 @@ ROOMS: dict[str, dict[str, object]] = {
     "VacuumSlippery-v0": _MEDIUM | {"actuators": {"slip": 0.1}},
     "VacuumEndless-v0": _MEDIUM | {"dirt_return": 0.005, "max_steps": 300},
 }
+# A robot that always starts at its dock learns only to stay there.
+BATTERY_ROOM = {"size": 6, "any_cell": True, "flat_cost": 10}

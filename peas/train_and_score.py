@@ -35,6 +35,7 @@ def train(
     seed: int | None = None,
     episodes: int | None = None,
     resume: bool = False,
+    callback: loop.Callback | None = None,
 ) -> Row:
     """Train a learner, store the run, and score it beside the built-in agents.
 
@@ -51,6 +52,10 @@ def train(
         seed: fixes every random choice. By default 0, or that of the resumed run.
         episodes: how many to score on; by default as in `peas.compare`.
         resume: whether to go on with the run in `out`.
+        callback: called at each point of the learning curve, once the run is saved, with a record
+            of the `steps` so far, the `mean` score of the `episodes` since the last point, and the
+            run's `folder`. If it returns `True`, training stops and the agent is scored. Anything
+            else goes on, even `False`, on which a callback of Stable-Baselines3 would stop.
 
     Returns:
         What `peas train --json` prints: the trained agent's row of `peas.compare`, whose `steps`
@@ -62,8 +67,10 @@ def train(
     """
     folder, world = Path(out).expanduser(), World.of(env, arguments, map)
     world_seeds(1 if episodes is None else episodes, seed or 0)  # refused now, not after training
+    if not (callback is None or callable(callback)):
+        raise InputError(f"callback must be a function of one argument, not {callback!r:.80}")
     run = planned_run(world, algo, folder, tune or {}, steps, memory, seed, resume)
-    spent = loop.train(run, folder, resume)
+    spent = loop.train(run, folder, resume, callback=callback)
     return result_of(judge(run, folder, episodes), spent)
 
 

@@ -34,8 +34,8 @@ settings.load_profile("quick")
 OPTIONAL = {
     "stable_baselines3": 'run pip install ".[rl]"',
     "distributed": 'run pip install ".[cluster]"',
-    "posix": "marking needs Linux or macOS",
-    **dict.fromkeys(["torch", "sb3_contrib", "tensorboard", "dask", "moviepy", "resource"]),
+    **dict.fromkeys(["torch", "sb3_contrib", "tensorboard", "dask", "moviepy"]),
+    **dict.fromkeys(["posix", "resource"]),
 }
 LACKING = [name for name in OPTIONAL if not importlib.util.find_spec(name)]
 

@@ -34,7 +34,8 @@ class ActorCriticLearner(SB3Learner[OwnSettings]):
     model: OnPolicyAlgorithm
 
     def algorithm_arguments(self) -> dict[str, object]:
-        return {"n_steps": self.settings.rollout, "gae_lambda": self.settings.gae_lambda}
+        own = self.settings
+        return {"n_steps": own.rollout, "gae_lambda": own.gae_lambda, "vf_coef": own.vf_coef}
 
     def anneal(self, remaining: float) -> None:
         self.model.ent_coef = self.settings.entropy * remaining
@@ -58,8 +59,11 @@ class A2CLearner(ActorCriticLearner[ActorCriticSettings]):
 class BasePPOLearner(ActorCriticLearner[OwnPPOSettings]):
     def algorithm_arguments(self) -> dict[str, object]:
         settings = self.settings
-        batch = min(settings.batch, settings.envs * settings.rollout)
-        return super().algorithm_arguments() | {"batch_size": batch, "n_epochs": settings.epochs}
+        return super().algorithm_arguments() | {
+            "batch_size": min(settings.batch, settings.envs * settings.rollout),
+            "n_epochs": settings.epochs,
+            "clip_range": settings.clip_range,
+        }
 
 
 class PPOLearner(BasePPOLearner[FeedForwardPPOSettings]):

@@ -1,7 +1,7 @@
 """What a network reads. Training and the trained agent both get it from here.
 
 `Features` turns any observation into a flat `Dict` of vectors, which Stable-Baselines3's networks
-can read. `History` stacks the last few of them, and with feedback the actions and rewards too.
+can read. `History` stacks the last few of them, and any actions and rewards that led to them.
 """
 
 from collections.abc import Callable
@@ -75,19 +75,15 @@ def _rows(batch: Array) -> Array:
 class History:
     """A `BatchMemory` of `n` agents' last `frames` observations, which `Features` has flattened.
 
-    Discrete parts are one-hot, and frames from before the episode are all zeros. With `feedback`, a
-    frame also holds the action that led to it and that action's reward r, as sign(r) log(1 + |r|),
-    so that rewards of any size suit a network.
+    Discrete parts are one-hot, and frames from before the episode are all zeros. `extras` are the
+    spaces of what else a frame holds: the "action" that led to it, and that action's "reward" r, as
+    sign(r) log(1 + |r|), so that rewards of any size suit a network.
     """
 
     def __init__(
-        self, n: int, features: spaces.Dict, n_actions: int, frames: int, feedback: bool
+        self, n: int, features: spaces.Dict, frames: int, extras: dict[str, Space]
     ) -> None:
-        self._features, self._feedback = features, feedback
-        self._parts: dict[str, Space] = dict(features.spaces)
-        if feedback:
-            self._parts["action"] = spaces.Discrete(n_actions)
-            self._parts["reward"] = spaces.Box(-np.inf, np.inf, (1,))
+        self._features, self._parts = features, features.spaces | extras
         self.space = spaces.Dict({k: _stacked(part, frames) for k, part in self._parts.items()})
         self._stacks = {
             key: np.zeros((n, frames, spaces.flatdim(part)), self.space[key].dtype)
@@ -103,9 +99,8 @@ class History:
                 stack[mask, -1] = _encoded(self._parts[key], observations[key][mask])
 
     def record(self, actions: Array, rewards: Array, observations: Observation) -> None:
-        if self._feedback:
-            squashed = np.sign(rewards) * np.log1p(np.abs(rewards))
-            observations = observations | {"action": actions, "reward": squashed[:, None]}
+        squashed = np.sign(rewards) * np.log1p(np.abs(rewards))
+        observations = observations | {"action": actions, "reward": squashed[:, None]}
         for key, stack in self._stacks.items():
             stack[:, :-1] = stack[:, 1:]
             stack[:, -1] = _encoded(self._parts[key], observations[key])
@@ -186,7 +181,12 @@ class NetworkInputs:
         return Charts(n, self._sensed, self.action_names) if settings.memory else None
 
     def _new_history(self, n: int) -> History | None:
-        frames, feedback = self._settings.frames, self._settings.feedback
-        if frames == 1 and not feedback:
+        settings = self._settings
+        extras: dict[str, Space] = {}
+        if settings.last_action or settings.feedback:
+            extras["action"] = spaces.Discrete(len(self.action_names))
+        if settings.feedback:
+            extras["reward"] = spaces.Box(-np.inf, np.inf, (1,))
+        if settings.frames == 1 and not extras:
             return None
-        return History(n, self.features.space, len(self.action_names), frames, feedback)
+        return History(n, self.features.space, settings.frames, extras)

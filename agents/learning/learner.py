@@ -51,7 +51,8 @@ class Learner(Protocol[OwnSettings]):
     """Any class with these members is a learner.
 
     It may also have `tuned_as`, the names of the groups of a task's tuned settings that apply to
-    it. Without that, its own defaults hold on every task.
+    it. Without that, its own defaults hold on every task. And it may have `losses`, a dict of named
+    numbers, which go to TensorBoard after each call of `learn`.
 
     Args:
         task: makes the envs to train on.

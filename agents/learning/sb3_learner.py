@@ -34,6 +34,7 @@ Hidden: TypeAlias = tuple[torch.Tensor, torch.Tensor] | None  # an LSTM's state,
 Forward: TypeAlias = Callable[[Inputs, Hidden], tuple[Array, Hidden]]
 OwnSettings = TypeVar("OwnSettings", bound=NetworkSettings)
 _LONGEST_STAGGER = 1000
+_CACHE_BYTES = 2**25
 
 
 def weights_of(network: torch.nn.Module) -> dict[str, Array]:
@@ -77,6 +78,7 @@ class RememberingAgent(RewardedAgent):
         samples: bool,
     ) -> None:
         self._forward, self._inputs, self._samples = forward, inputs, samples
+        self._answers: dict[bytes, Array] = {}
         super().__init__(observation_space, action_names)
 
     def reset(self, seed: int | None = None) -> None:
@@ -97,10 +99,20 @@ class RememberingAgent(RewardedAgent):
             )
         else:
             features = self._inputs.next(self._last_action, self._last_reward or 0.0, observation)
-        chances, self._hidden = ask_network(self._forward, features, self._hidden)
+        chances = self._ask(features)
         action = self.rng.choice(len(chances), p=chances) if self._samples else chances.argmax()
         self._last_action, self._last_reward = int(action), None
         return self._last_action
+
+    def _ask(self, features: Observation) -> Array:
+        """A network is slow to ask, so its answers are cached, unless it has a state."""
+        key = b"".join(np.asarray(value).tobytes() for value in features.values())
+        if key in self._answers:
+            return self._answers[key]
+        chances, self._hidden = ask_network(self._forward, features, self._hidden)
+        if self._hidden is None and len(self._answers) * max(len(key), 400) < _CACHE_BYTES:
+            self._answers[key] = chances
+        return chances
 
 
 class _TrainingEnvs(SB3VecEnv):
@@ -199,6 +211,12 @@ class SB3Learner(ABC, Generic[OwnSettings]):
         model.learn(self.settings.envs * self.settings.rollout, reset_num_timesteps=False)
         self.steps = model.num_timesteps
         return [episode["r"] for episode in model.ep_info_buffer]
+
+    @property
+    def losses(self) -> dict[str, float]:
+        """What the library has recorded of the last update, under its own names."""
+        log = self.model.logger
+        return {name: x for name, x in log.name_to_value.items() if name.startswith("train/")}
 
     def state(self) -> State:
         """The weights, the optimiser's moments and the scales. A replay buffer must fill again."""

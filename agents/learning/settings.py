@@ -1,9 +1,13 @@
 """The settings of the built-in learners. docs/training.md explains each one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gridcore import checks
 from gridcore.errors import InputError
+
+# A setting with this metadata is stored only if it is chosen. Runs and sweeps from before it
+# existed then stay as they are. Its default must therefore never change; tune it instead.
+OPTIONAL = {"peas": "optional"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class TableSettings(CommonSettings):
 class NetworkSettings(CommonSettings):
     memory: bool = False  # whether the network also reads a map that is drawn from bumps
     frames: int = 1  # the network reads this many of the latest observations
+    last_action: bool = field(default=False, metadata=OPTIONAL)  # whether each has its action
     feedback: bool = False  # whether each comes with the action and the reward that led to it
     width: int = 64  # the units in each of two hidden layers
     reward_scale: float = 1.0  # the learner sees each reward times this
@@ -65,11 +70,14 @@ class NetworkSettings(CommonSettings):
 class ActorCriticSettings(NetworkSettings):
     entropy: float = 0.01  # the weight of the entropy bonus at first; it falls to 0
     gae_lambda: float = 0.9
+    vf_coef: float = field(default=0.5, metadata=OPTIONAL)  # the weight of the critic's loss
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.probability("entropy", self.entropy)
         checks.probability("gae_lambda", self.gae_lambda)
+        if checks.number("vf_coef", self.vf_coef) < 0:
+            raise InputError("vf_coef must be 0 or more")
 
 
 @dataclass(frozen=True)
@@ -85,8 +93,12 @@ class MinibatchSettings(NetworkSettings):
 
 @dataclass(frozen=True)
 class PPOSettings(ActorCriticSettings, MinibatchSettings):
+    clip_range: float = field(default=0.2, metadata=OPTIONAL)  # of the probability ratio, about 1
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not checks.number("clip_range", self.clip_range) > 0:
+            raise InputError("clip_range must be above 0")
         if min(self.batch, self.envs * self.rollout) < 2:
             raise InputError("PPO needs a batch, and envs × rollout, of 2 or more")
 

@@ -15,6 +15,7 @@ def list_all(json: options.Json = False) -> None:
     Example: peas list
     """
     envs, suite, agents = catalogue.envs(), catalogue.suite(), dict(AGENTS)
+    checks = catalogue.quick_checks()
     parts = {
         "planners": [*METHODS, *FROM_START, *SEARCHES],
         "families": list(FAMILIES),
@@ -22,9 +23,8 @@ def list_all(json: options.Json = False) -> None:
         **catalogue.parts(),
     }
     if json:
-        output.print_json(
-            {"envs": list(envs), "suite": list(suite), "agents": list(agents)} | parts
-        )
+        named = {"envs": envs, "suite": suite, "quick_checks": checks, "agents": agents}
+        output.print_json({key: list(entries) for key, entries in (named | parts).items()})
         return
     agents |= {
         "FOLDER": "the agent that `peas train` saved in that folder",
@@ -32,7 +32,8 @@ def list_all(json: options.Json = False) -> None:
     }
     envs["Flat/ID"] = "any of these, with one flat vector as its observation"
     envs |= {"ID": "any other Gymnasium id with Discrete actions", "file.py:name": "your own"}
-    for title, entries in (("envs", envs), ("the suite's envs", suite), ("agents", agents)):
+    groups = {"envs": envs, "the suite's envs": suite, "quick checks": checks, "agents": agents}
+    for title, entries in groups.items():
         print(title, *(f"  {name:23}{words}" for name, words in entries.items()), sep="\n")
     for title, names in parts.items():
         print(f"{title}\n  {', '.join(names)}")

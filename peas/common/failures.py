@@ -35,7 +35,7 @@ def describe(error: BaseException) -> str:
 def users_frame(error: BaseException) -> traceback.FrameSummary | None:
     """The innermost place in the user's own files that the error passed through."""
     frames = reversed(traceback.extract_tb(error.__traceback__))
-    in_python = (frame for frame in frames if frame.filename.endswith(".py"))
+    in_python = (frame for frame in frames if frame.filename.endswith((".py", ".ipynb")))
     return next((frame for frame in in_python if is_users(frame.filename)), None)
 
 

@@ -26,9 +26,14 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode())
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def write_csv(
+    path: Path,
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, object]],
+    encoding: str = "utf-8",
+) -> None:
     with replacing(path) as file:
-        writer = csv.writer(codecs.getwriter("utf-8")(file))
+        writer = csv.writer(codecs.getwriter(encoding)(file))
         writer.writerow(columns)
         writer.writerows([_no_formula(row.get(name)) for name in columns] for row in rows)
 

@@ -80,7 +80,7 @@ def file_digest(path: str | Path) -> str:
 
 
 def _hash(path: str | Path, *_version: int) -> str:
-    with _unobserved(), open(path, "rb") as file:
+    with unobserved(), open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
@@ -88,7 +88,7 @@ _hash_once = functools.cache(_hash)
 
 
 def _matches(pattern: str) -> set[str]:
-    with _unobserved():
+    with unobserved():
         return {path for path in glob.glob(pattern, recursive=True) if "__pycache__" not in path}
 
 
@@ -227,7 +227,7 @@ def _imported_by(names: Iterable[str]) -> set[str]:
 def _import_statements(path: str, package: str, _version: str) -> set[str]:
     """The dotted names that a file imports, with the packages that hold them."""
     names = [package]
-    with _unobserved(), suppress(OSError, SyntaxError, ValueError, ImportError):
+    with unobserved(), suppress(OSError, SyntaxError, ValueError, ImportError):
         for node in ast.walk(ast.parse(Path(path).read_bytes())):
             if isinstance(node, ast.Import):
                 names += [alias.name for alias in node.names]
@@ -258,7 +258,8 @@ def _is_out_of_date(inputs: Inputs) -> bool:
 
 
 @contextmanager
-def _unobserved() -> Iterator[None]:
+def unobserved() -> Iterator[None]:
+    """Meanwhile, what this thread uses joins no fingerprint."""
     before, _this_thread.is_unobserved = getattr(_this_thread, "is_unobserved", False), True
     try:
         yield

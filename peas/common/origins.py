@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 OUR_AGENTS = {
     *("__init__", "base", "classic", "episodes", "exercises", "exploring", "filtering", "learning"),
     *("model_based", "planned", "planning", "programs", "py", "qmdp", "rational", "search"),
-    *("textbook", "uct"),
+    *("textbook", "uct", "wanderer"),
 }
 _UNIX = ("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share", "/System", "/Library")
 _SYSTEM = (os.environ["SYSTEMROOT"],) if os.name == "nt" else _UNIX  # C:\dev is the user's

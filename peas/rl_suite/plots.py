@@ -1,16 +1,15 @@
 """scores.png, and the learning curves in curves.png."""
 
-import csv
 import math
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from gridcore.jit import Array
 from peas.common import charts
 from peas.common.files import Row
-from peas.rl_suite.scores import Results
+from peas.rl_suite.scores import Curve, Scores
+from peas.rl_suite.tables import OVERALL, name_of, title, what_varied
 
 LOWEST = -0.5  # scores below this are drawn at it, so that one failure cannot flatten the rest
 _MARKERS = "osD^vP"
@@ -21,73 +20,73 @@ def _style(index: int) -> dict[str, str]:
     return {"color": charts.COLOURS[index % colours], "marker": _MARKERS[index % len(_MARKERS)]}
 
 
+def _label(row: Row) -> str:
+    return f"{charts.literal(name_of(row), 44)}: {what_varied(row)}"
+
+
 def draw_scores(path: Path, rows: list[Row]) -> None:
-    """A line for each task with a mark for each seed, and on top the interquartile mean."""
-    tasks, ceilings = list(rows[0]["tasks"]), rows[0]["ceilings"]
-    axes = charts.new_chart(9, 1.6 + (len(tasks) + 1) * (0.2 + 0.07 * len(rows)))
+    """A line for each task with a mark for each seed, and on top the scores over all tasks."""
+    ceilings = rows[0]["ceilings"]
+    names = [*(f"{name}, 95% interval" for name in OVERALL.values()), *ceilings]
+    axes = charts.new_chart(9, 2 + len(names) * (0.2 + 0.07 * len(rows)))
     for index, row in enumerate(rows):
         shift, style = 0.7 * ((index + 0.5) / len(rows) - 0.5), _style(index)
-        ends = np.maximum([row["iqm_low"], row["iqm"], row["iqm_high"]], LOWEST)
-        label = charts.literal(row["agent"], 40)
-        axes.plot(ends, [shift] * 3, markevery=[1], label=label, **style)  # type: ignore[arg-type]
-        for line, task in enumerate(tasks, start=1):
+        axes.plot([], [], label=_label(row), **style)  # type: ignore[arg-type]
+        for line, key in enumerate(OVERALL if row["iqm"] is not None else ()):
+            ends = np.maximum([row[f"{key}_low"], row[key], row[f"{key}_high"]], LOWEST)
+            axes.plot(ends, [line + shift] * 3, markevery=[1], **style)  # type: ignore[arg-type]
+        for line, task in enumerate(ceilings, start=len(OVERALL)):
             if task not in row["not_played"]:
                 scores = np.maximum(row["by_seed"][task], LOWEST)
                 axes.plot(scores, [line + shift] * len(scores), ls="", ms=4, **style)  # type: ignore[arg-type]
-    lines = np.array([tasks.index(task) + 1 for task in ceilings])
+    lines = np.arange(len(OVERALL), len(names))
     axes.vlines(list(ceilings.values()), lines - 0.4, lines + 0.4, "black", label="proven ceiling")
     for score in (0, 1):
         axes.axvline(score, c="grey", lw=0.8, ls="--")
-    axes.set_yticks(range(len(tasks) + 1), ["interquartile mean, 95% interval", *tasks])
-    axes.set_ylim(len(tasks) + 0.5, -0.5)
-    axes.set_xlabel(
-        f"0: idle or random; 1: the best built-in agent. Lower scores are drawn at {LOWEST}."
-    )
-    axes.figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_title(title(rows[0]), fontsize="medium")
+    axes.set_xlabel(f"normalised score (scores and intervals are cut off at {LOWEST})")
+    axes.figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize="small")
     charts.save_png(axes, path)
 
 
-def draw_curves(path: Path, results: Results) -> None:
+def draw_curves(path: Path, everyone: list[Scores], rows: list[Row]) -> None:
     """For each task and learner: the mean over seeds while training, and the seeds' range."""
-    tasks, entrants = list(results.scales), results.entry.entrants
-    columns = min(5, len(tasks))
-    rows = math.ceil(len(tasks) / columns)
-    panels = charts.new_panels(max(7, 2.7 * columns), 0.8 + 2.4 * rows, columns, False, rows)
-    for axes, task in zip(panels, tasks, strict=False):
-        scale = results.scales[task]
-        for index, entrant in enumerate(entrants):
-            runs = [row.get("run") for row in results.played.get((entrant.label, task), [])]
-            curves = [_read_curve(path.parent / run / "curve.csv") for run in runs if run]
-            if curves := [curve for curve in curves if len(curve)]:
-                steps = curves[0][:, 0]
-                scores = np.array([np.interp(steps, *curve.T) for curve in curves])
-                scores = np.vectorize(scale.normalised)(scores)
-                _draw_band(axes, steps, scores, entrant.label, _style(index)["color"])
-        top = scale.normalised(scale.ceiling)
+    ceilings = rows[0]["ceilings"]
+    columns = min(4, len(ceilings))
+    height = math.ceil(len(ceilings) / columns)
+    panels = charts.new_panels(max(9, 2.7 * columns), 1.2 + 2.4 * height, columns, False, height)
+    for axes, (task, top) in zip(panels, ceilings.items(), strict=False):
+        for index, (scores, row) in enumerate(zip(everyone, rows, strict=True)):
+            if task in scores.curves:
+                _draw_band(axes, scores.curves[task], _label(row), _style(index)["color"])
         axes.axhline(top, c="black", lw=1, label="proven ceiling")
-        axes.axhline(1, c="grey", lw=0.8, ls="--", label="best built-in agent")
+        axes.axhline(1, c="grey", lw=0.8, ls="--")
         axes.set_xlim(left=0)
         axes.set_ylim(LOWEST - 0.05, max(top, 1) + 0.1)
         axes.set_title(task, fontsize="medium")
         axes.ticklabel_format(axis="x", scilimits=(0, 3))
-    for axes in panels[len(tasks) :]:
+    for axes in panels[len(ceilings) :]:
         axes.set_visible(False)
     figure = charts.figure_of(panels[0])
-    figure.supxlabel(f"steps (a score below {LOWEST} is drawn at {LOWEST})", fontsize="medium")
+    figure.supxlabel(
+        f"steps\n{title(rows[0])}. A band spans the seeds; lower scores are drawn at {LOWEST}.",
+        fontsize="small",
+    )
     figure.supylabel("normalised score in training", fontsize="medium")
     lines = {line.get_label(): line for axes in panels for line in axes.lines}
-    figure.legend(handles=lines.values(), loc="outside upper center", ncols=3, frameon=False)
+    handles = [line for label, line in lines.items() if not str(label).startswith("_child")]
+    figure.legend(
+        handles=handles, loc="outside upper center", ncols=2, frameon=False, fontsize="small"
+    )
     charts.save_png(panels[0], path)
 
 
-def _draw_band(axes: Axes, steps: Array, scores: Array, label: str, colour: str) -> None:
+def _draw_band(axes: Axes, curves: list[Curve], label: str, colour: str) -> None:
+    steps = np.array(curves[0])[:, 0]
+    scores = np.array([np.interp(steps, *np.transpose(curve)) for curve in curves])
     low, mean, high = np.maximum([scores.min(0), scores.mean(0), scores.max(0)], LOWEST)
     marker = "o" if len(steps) == 1 else ""  # a line of one point cannot be seen
-    axes.plot(steps, mean, c=colour, marker=marker, label=charts.literal(label, 40))
+    axes.plot(steps, mean, c=colour, marker=marker, label=label)
     axes.fill_between(steps, low, high, color=colour, alpha=0.2, lw=0)
-
-
-def _read_curve(path: Path) -> Array:
-    """Rows of the steps and the mean score. A run that the user has deleted has none."""
-    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    return np.array([(line["steps"], line["mean"]) for line in csv.DictReader(lines)], float)

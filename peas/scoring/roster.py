@@ -23,6 +23,7 @@ AGENTS = {
     "table-driven": "looks up its whole percept sequence in a table; for two cells only",
     "reflex": "sucks if its cell is dirty, and otherwise moves by a fixed rule",
     "randomized-reflex": "sucks if its cell is dirty, and otherwise moves at random",
+    "wanderer": "has only a heading and a timer, and no map; runs only if it is named",
     "model-based": "maps the room or the maze as it explores it",
     "belief": "knows the maze, or how rooms are drawn, and tracks what it cannot sense",
     "point-based": "in a partly seen maze, follows the plan of a short POMDP search",

@@ -18,11 +18,15 @@ def run_in(worker: Worker, job: Job) -> Result:
     call = partial(worker.call, partial(run_job, job), job.series.time_limit, job.series.owner)
     try:
         try:
-            return call()
+            result = call()
         except Died:
-            return call()
+            result = call()
     except CallFailed as error:
         return Result({"error": str(error)})
+    if result.failed_on_data:
+        # The user will supply or repair that file, so later results must not come to depend on it.
+        worker.owner = object()  # the next job gets a new process
+    return result
 
 
 class Reminder:

@@ -99,6 +99,7 @@ class Result:
     row: Row
     files: Files = field(default_factory=dict)  # of a training run
     fingerprint: Fingerprint = field(default_factory=dict)
+    failed_on_data: bool = False  # it failed after opening, or missing, a data file of its own
 
 
 def run_job(job: Job) -> Result:
@@ -106,6 +107,7 @@ def run_job(job: Job) -> Result:
     series = job.series
     # On another machine, the user's files may be in the folder where the worker was started.
     folder = series.world.folder if series.world.folder.is_dir() else Path.cwd()
+    earlier = set(_inputs_so_far().files)
     try:
         with recording(_inputs_so_far()) as inputs:
             series.register()
@@ -114,7 +116,9 @@ def run_job(job: Job) -> Result:
                     raise InputError(another_version(name))
             row, files = series.work.run(series.world, job.seeds)
     except BaseException as error:  # whatever the user's code raises costs only this job
-        return Result({"error": describe(error), "traceback": traceback.format_exc()})
+        row = {"error": describe(error), "traceback": traceback.format_exc()}
+        opened = _inputs_so_far().files.keys() - earlier
+        return Result(row, failed_on_data=any(not path.endswith(".py") for path in opened))
     return Result(row, files, inputs.fingerprint(folder))
 
 

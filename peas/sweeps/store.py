@@ -135,7 +135,7 @@ class ResultStore:
             elif "error" in row:
                 dropped.append((number, key, "", text))
             elif row["kind"] == "optimum":
-                if change or defaults != wanted:
+                if wanted is not None and (change or defaults != wanted):
                     dropped.append((number, key, "", text))
             elif change or wanted is None:
                 unwanted.append({name: row[name] for name in ("agent", "env", "seed")})

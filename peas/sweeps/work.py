@@ -1,10 +1,12 @@
 """The kinds of work that a job can do in a world. All of it runs in worker processes."""
 
 import dataclasses
+import functools
+import inspect
 import json
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 from agents import Agent
 from gridcore.errors import InputError
 from peas.common import plugins
+from peas.common.failures import blaming
 from peas.common.files import Row
 from peas.common.fingerprint import digest
 from peas.common.serving import report_progress, untimed
@@ -25,6 +28,7 @@ from peas.worlds.arguments import Json, texts_in
 
 Files = dict[str, bytes]
 T = TypeVar("T")
+SEED = "{seed}"  # in an agent's name, this stands for each seed
 
 
 class Seeds(NamedTuple):
@@ -135,13 +139,28 @@ class ScoreAgent(Scoring):
         return self.name, self.episodes, self.returns, self.files_digest
 
     def checked(self, world: World) -> Self:
-        make_agent(self.name, world.task(), world.folder)
+        if self._maker(world) is None:  # a maker may be slow, so only its jobs call it
+            make_agent(self.name, world.task(), world.folder)
         return self
 
+    def _maker(self, world: World) -> Callable[..., object] | None:
+        """If each seed has an agent of its own, the function of `task` and `seed` that gives it."""
+        if SEED in self.name:
+            return lambda task, seed: self.name.replace(SEED, str(seed))
+        if self.files or not self.code():
+            return None
+        found = plugins.load(self.name, world.folder)
+        is_function = inspect.isfunction(found) or isinstance(found, functools.partial)
+        parameters = inspect.signature(found).parameters if is_function else ()
+        return found if "task" in parameters and "seed" in parameters else None
+
     def run(self, world: World, seeds: Seeds) -> tuple[Row, Files]:
-        task = world.task()
-        if not self.files:
-            began = time.perf_counter()
+        task, began = world.task(), time.perf_counter()
+        if make := self._maker(world):
+            with blaming(self.name):
+                given = make(task=world.env, seed=seeds.training)
+            agent = make_agent(given, task, world.folder)
+        elif not self.files:
             agent = make_agent(self.name, task, world.folder)
         else:
             with _temporary_folder() as folder, self._loading():
@@ -150,7 +169,7 @@ class ScoreAgent(Scoring):
                 run = f"{folder}@{self.learner}" if self.learner else str(folder)
                 agent = make_agent(run, task, world.folder)
             began = time.perf_counter()
-        row = self._score(task, agent, seeds)
+        row = self._score(task, agent, seeds) | ({"per_seed": True} if make else {})
         return row | {"seconds": time.perf_counter() - began}, {}
 
 

@@ -1,7 +1,7 @@
 """The learning curve: as CSV, as a picture and as TensorBoard logs."""
 
 import importlib.util
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import accumulate
 from pathlib import Path
@@ -10,6 +10,7 @@ from peas.common.files import Row, write_csv
 from peas.training.checkpoint import CURVE
 
 Curve = Sequence[tuple[float, ...]]
+Log = Callable[[int, Mapping[str, float]], None]  # it takes the steps so far, and named numbers
 
 
 def write_table(folder: Path, curve: Curve) -> None:
@@ -42,17 +43,19 @@ def draw(folder: Path, curve: Curve, rows: list[Row], title: str) -> None:
 
 
 @contextmanager
-def tensorboard(folder: Path) -> Iterator[Callable[[int, float], None]]:
-    """A function to log a score with. Tabular learners run without the `rl` extra, and its logs."""
+def tensorboard(folder: Path) -> Iterator[Log]:
+    """A function to log numbers with. Tabular learners run without the `rl` extra, and its logs."""
     if importlib.util.find_spec("tensorboard") is None:
-        yield lambda steps, mean: None
+        yield lambda steps, numbers: None
         return
     from tensorboard.summary import Writer
 
     with closing(Writer(str(folder / "tensorboard"))) as writer:
 
-        def log(steps: int, mean: float) -> None:
-            writer.add_scalar("rollout/ep_rew_mean", mean, steps)  # as SB3 names it
-            writer.flush()
+        def log(steps: int, numbers: Mapping[str, float]) -> None:
+            for name, number in numbers.items():
+                writer.add_scalar(name, number, steps)
+            if numbers:
+                writer.flush()
 
         yield log

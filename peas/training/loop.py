@@ -1,7 +1,9 @@
 """Training a run, with checkpoints."""
 
+import functools
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Never
 
@@ -13,7 +15,7 @@ from agents.learning.tabular import TabularLearner
 from gridcore import checks
 from gridcore.errors import InputError
 from peas.common import files
-from peas.common.fingerprint import recording
+from peas.common.fingerprint import recording, unobserved
 from peas.common.progress import Report, unreported
 from peas.training import curves
 from peas.training.acting import greedy_is_better
@@ -31,6 +33,26 @@ _PATIENCE = 1000  # the calls of `learn` in a row that may take no step, as whil
 
 # `Learner[Never]` stands for a learner with any type of settings.
 Watch = Callable[[Learner[Never], int], None]
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """A point of the learning curve, as a callback is given it.
+
+    Attributes:
+        steps: the env steps taken so far, with those before a resume.
+        mean: the mean score of the training episodes that ended since the last point.
+        episodes: how many those were.
+        folder: the run's folder, whose checkpoint is of this point.
+    """
+
+    steps: int
+    mean: float
+    episodes: int
+    folder: Path
+
+
+Callback = Callable[[CurvePoint], object]
 
 
 def new_learner(run: Run) -> Learner[Never]:
@@ -51,12 +73,14 @@ def train(
     resume: bool = False,
     report: Report = unreported,
     watch: Watch = lambda learner, episodes: None,
+    callback: Callback | None = None,
 ) -> dict[str, float]:
     """Train up to the run's steps, in `folder`; then choose `greedy`, if the settings do not.
 
     Returns the `steps` that really ran and the `seconds` that they took, counting those before a
     resume. Raises `InputError` if the folder is in use, unless `resume` goes on with its run.
     `watch` is given the learner and the count of its episodes, at first and after each round.
+    `callback` is given each point of the curve, and stops training by returning `True`.
     """
     files.require_writable(folder)
     with recording(run.inputs), globals_restored():
@@ -82,11 +106,20 @@ def train(
                 run.write(folder, fits, saved)
                 curves.write_table(folder, saved.curve)
 
+            def stops(callback: Callback) -> bool:
+                """What the callback reads or draws at random is no part of the run."""
+                steps, _, mean, episodes = saved.curve[-1]
+                with unobserved(), globals_restored():
+                    point = CurvePoint(int(steps), mean, int(episodes), folder)
+                    answer = callback(point)
+                return answer is True or answer is np.True_
+
             if saved.steps < run.settings.steps:
                 saved.greedy = None
                 run.write(folder, fits, saved)
                 with curves.tensorboard(folder) as log:
-                    _learn(learner, run.settings.steps, saved, save, log, report, watch)
+                    ask = None if callback is None else functools.partial(stops, callback)
+                    _learn(learner, run.settings.steps, saved, save, log, report, watch, ask)
             if run.settings.leaves_greedy_open and saved.greedy is None:
                 saved.greedy = greedy_is_better(run, saved.state, saved.steps)
                 save()
@@ -115,9 +148,10 @@ def _learn(
     steps: int,
     saved: Checkpoint,
     save: Callable[[], None],
-    log: Callable[[int, float], None],
+    log: curves.Log,
     report: Report,
     watch: Watch,
+    stops: Callable[[], bool] | None,
 ) -> None:
     last_saved, taken, idle = time.monotonic(), saved.steps, 0
     began, last_point, words = last_saved - saved.seconds, taken, ""
@@ -137,13 +171,16 @@ def _learn(
         taken, now = int(learner.steps), time.monotonic()
         done, due = taken >= steps, taken - last_point >= steps / CURVE_POINTS
         due = due or (by_episode and episodes <= EPISODE_POINTS)
-        if scores and (due or (done and not saved.curve)):
+        log(taken, getattr(learner, "losses", {}))
+        if is_point := scores and (due or (done and not saved.curve)):
             mean = float(np.mean(scores))
             saved.curve.append((taken, now - began, mean, len(scores)))
-            log(taken, mean)
+            log(taken, {"rollout/ep_rew_mean": mean})  # as SB3 names it
             scores, last_point, words = [], taken, f"· score {mean:.4g}"
-        if done or now - last_saved >= CHECKPOINT_SECONDS:
+        if done or (is_point and stops) or now - last_saved >= CHECKPOINT_SECONDS:
             saved.state, saved.steps, saved.seconds = storable(learner.state()), taken, now - began
             save()
             last_saved = now
         report(taken, words)
+        if is_point and stops and stops():
+            return

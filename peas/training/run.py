@@ -87,8 +87,8 @@ class Run:
 
         Only the steps may differ, and what they leave out stays. Raises `InputError` otherwise.
         """
-        before, after = self.settings, self.settings.changed(changes)
-        pairs = {name: (before.values.get(name), after.values[name]) for name in changes}
+        before, after = self.settings.own(), self.settings.changed(changes)
+        pairs = {name: (as_stored(getattr(before, name)), after.values[name]) for name in changes}
         pairs["seed"] = self.seed, self.seed if seed is None else seed
         for name, (stored, wanted) in pairs.items():
             if stored != wanted and name != "steps":

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, cast
 
 from agents.learning import Learner
 from agents.learning.registry import LEARNERS
+from agents.learning.settings import OPTIONAL
 from gridcore import checks
 from gridcore.errors import InputError
 from peas.common import extras, plugins
@@ -119,13 +120,17 @@ class Settings:
         return self.learner().Settings(**values)
 
     def changed(self, changes: Mapping[str, object]) -> "Settings":
-        """With these changes, and the default of each setting that has no value yet."""
+        """With these changes, and the default of each setting that has no value yet.
+
+        A setting that is `OPTIONAL` gets none.
+        """
         for name, value in changes.items():
             if any(text.startswith(OBJECT) for text in texts_in(plain(value))) or callable(value):
                 raise InputError(f"the setting {name} must be numbers, text or lists, to be stored")
         values = self.values | {name: plain(value) for name, value in changes.items()}
         own = dataclasses.replace(self, values=values).own()
-        result = {name: as_stored(getattr(own, name)) for name in self.fields()}
+        stored = (name for name, f in self.fields().items() if f.metadata != OPTIONAL)
+        result = {name: as_stored(getattr(own, name)) for name in stored}
         checks.integer("steps", result["steps"], least=1)
         return dataclasses.replace(self, values=result | as_stored_dict(values))
 

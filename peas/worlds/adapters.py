@@ -92,8 +92,8 @@ def as_agent(given: object, task: Task) -> Agent:
     if callable(given) and _accepts(given, 1):
         return FunctionAgent(given)
     raise AgentError(
-        "it is no agent: write a class with reset(self, seed=None) and act(self, observation), "
-        "or a function of the observation"
+        f"{getattr(given, '__name__', None) or repr(given):.60} is no agent: write a class with "
+        "reset(self, seed=None) and act(self, observation), or a function of the observation"
     )
 
 

@@ -5,7 +5,7 @@ import gymnasium as gym
 from gridcore import LAYOUTS
 from gym_vacuum import MEASURES, SENSORS
 from peas.worlds.registry import BUILT_IN
-from peas.worlds.suite import TASKS
+from peas.worlds.suite import SUITE, TASKS
 
 FROM_RULES = ("VacuumBattery-v0", "MazeKeys-v0", "TMaze-v0")
 
@@ -19,7 +19,12 @@ def envs() -> dict[str, str]:
 
 def suite() -> dict[str, str]:
     """Each id of the RL benchmark, with what makes it difficult."""
-    return {name: task.difficulty for name, task in TASKS.items()}
+    return {name: TASKS[name].difficulty for name in SUITE}
+
+
+def quick_checks() -> dict[str, str]:
+    """The other ids that `peas suite --tasks` can name."""
+    return {name: task.difficulty for name, task in TASKS.items() if name not in SUITE}
 
 
 def parts() -> dict[str, list[str]]:

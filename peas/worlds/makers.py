@@ -1,5 +1,6 @@
 """The functions that create a task's built-in agents."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
@@ -38,10 +39,14 @@ class Planned:
             raise Unsuitable(str(error)) from error
 
 
+class OnRequest(functools.partial[Agent]):
+    """Makes an agent that takes part only where it is named."""
+
+
 def runs_by_default(make: AgentMaker) -> bool:
     """Whether the agent takes part in a comparison that names none."""
     if not isinstance(make, Planned):
-        return True
+        return not isinstance(make, OnRequest)
     try:
         return not (make.task.unknown_rules or make.is_slow())
     except (NoExactAnswer, LimitError):

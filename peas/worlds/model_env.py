@@ -79,6 +79,10 @@ class ModelEnvTask(GridTask, ModelTask):
         self._require_searchable(len(self._tables.states))
         return self.core.prior_model()
 
+    def _only_start_is_random(self) -> bool:
+        draws = self._tables.outcomes, self._tables.sensing
+        return all(np.isin(draw.probabilities, (0, 1)).all() for draw in draws)
+
     def attainable(
         self, starts: Sequence[Start], best: Sequence[Optimum], track: Track = untracked
     ) -> Attainable:

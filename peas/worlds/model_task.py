@@ -26,6 +26,7 @@ MAX_BACKUPS = 2 * 10**9  # transitions × steps, for the optimum
 # These keep the search for `attainable` to a second or two.
 MAX_STAGED_STATES = 10**6  # states × steps
 MAX_SEARCH_BACKUPS, MAX_BACKED_UP_STATES = 10_000, 200_000  # backups, and backups × states
+SAVING_IF_CERTAIN = 40  # a backup costs far less if only the start is random
 
 
 class ModelTask(Task):
@@ -97,7 +98,12 @@ class ModelTask(Task):
         """A short point-based search, which gives both a bound and an agent."""
         model = dataclasses.replace(self.hidden_model(), horizon=self.step_limit)
         backups = min(MAX_SEARCH_BACKUPS, MAX_BACKED_UP_STATES // model.mdp.n_states)
+        if self._only_start_is_random():
+            backups *= SAVING_IF_CERTAIN
         return repeatable_search(model, tol=1e-3, backups=backups)
+
+    def _only_start_is_random(self) -> bool:
+        return False
 
     def _require_searchable(self, n_states: int) -> None:
         if n_states * self.step_limit > MAX_STAGED_STATES:

@@ -15,6 +15,7 @@ from gridcore.models.files import MODEL_SUFFIXES
 from peas.common import plugins
 
 DEFAULT_FAMILY_SIZE = 1000
+_OBJECTIVE = ("reach", "avoid", "reward", "minimise")
 
 
 def is_model_file(name: str) -> bool:
@@ -32,15 +33,17 @@ def model_named(
 ) -> TabularMDP | TabularPOMDP:
     """The model of a file in `folder` or of a family, which `seed` draws from.
 
-    Any model takes the argument `start`, a POMDP takes `horizon`, and a family takes its own.
+    Any model takes the argument `start`, a POMDP takes `horizon`, a UMB file takes its objective,
+    and a family takes its own.
     """
     if not is_model_file(name):
         return _of_family(name, arguments, seed)
-    checks.known("argument of a model file", arguments, ["start", "horizon"])
-    model = load_model(folder / os.path.expanduser(name))
+    checks.known("argument of a model file", arguments, ["start", "horizon", *_OBJECTIVE])
+    objective = {key: arguments[key] for key in _OBJECTIVE if key in arguments}
+    model = load_model(folder / os.path.expanduser(name), **objective)  # type: ignore[arg-type]
     if isinstance(model, TabularPOMDP):
         return _adjusted(model, arguments)
-    checks.known("argument of an MDP's file", arguments, ["start"])
+    checks.known("argument of an MDP's file", arguments, ["start", *objective])
     return _starting_at(model, arguments.get("start"))
 
 

@@ -31,11 +31,16 @@ def play_episode(
 
 
 def seed_globals(env: Env, world_seed: int, repetition: int = 0) -> None:
-    """Seed `random`, numpy's and torch's global generators, and `action_space.sample`."""
+    """Seed the global generators, and `action_space.sample`."""
     seed = agent_seed(-1 - world_seed, repetition) or 0  # not the seed of the agent's `reset`
+    seed_generators(seed)
+    env.action_space.seed(seed)
+
+
+def seed_generators(seed: int) -> None:
+    """Seed `random`, and numpy's and torch's global generators, with 32 bits."""
     random.seed(seed)
     np.random.seed(seed ^ 1)  # the same algorithm as `random`, so it needs another seed
-    env.action_space.seed(seed)
     if "torch" in sys.modules:
         sys.modules["torch"].default_generator.manual_seed(seed ^ 2)
 

@@ -19,9 +19,25 @@ TASKS = {
     "MazeRisk-v0": SuiteTask("risk: the short way runs along a cliff", 500),
     "MazeLocalisation-v0": SuiteTask("localisation: a known maze, an unknown start", 300),
     "MazeGeneralisation-v0": SuiteTask("generalisation: a new maze in each episode", 300),
+    "VacuumBatteryRoom-v0": SuiteTask("a resource: one charge seldom lasts for the job", 100),
+    "MazeKeysChain-v0": SuiteTask("sparse reward: four locked doors, and only the goal pays", 600),
+    "TMazeChain-v0": SuiteTask("recall: five signs at the start tell five later turns", 200),
+    "MazeDetour-v0": SuiteTask("planning: a new maze, where heading for the goal fails", 400),
 }
-SUITE: tuple[str, ...] = tuple(TASKS)
+"""Every id that `--tasks` can name. Those outside `SUITE` are quick checks."""
+
+SUITE: tuple[str, ...] = (
+    "VacuumMemoryMedium-v0",
+    "VacuumNoisy-v0",
+    "VacuumEndless-v0",
+    "VacuumBatteryRoom-v0",
+    "MazeKeysChain-v0",
+    "TMazeChain-v0",
+    "MazeDetour-v0",
+)
 """The env ids of the benchmark's tasks, for `gym.make`. `peas list` says what each tests."""
+
+FIRST_SUITE: tuple[str, ...] = tuple(TASKS)[:10]  # version 1's ids, which stored results name
 
 # Test episode k is `reset(seed=TEST_SEED * 2**32 + k)`. Other tools' seeds fit in 32 bits, and ours
 # are above 2**63, so no training meets these.

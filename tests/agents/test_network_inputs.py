@@ -39,6 +39,15 @@ def test_frames_hold_the_latest_observations_actions_and_rewards():
     assert seen["reward"].ravel() == pytest.approx([0, 0, -1])
 
 
+def test_the_last_action_comes_without_its_reward():
+    inputs = NetworkInputs(gym.make("FrozenLake-v1"), NetworkSettings(last_action=True))
+    assert not inputs.first(4)["action"].any()
+    seen = inputs.next(2, 1.0, 7)
+    assert {key: part.argmax() for key, part in seen.items()} == {"000000": 7, "action": 2}
+    assert inputs.have_memory
+    assert not inputs.need_rewards
+
+
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(
     ("name", "arguments", "memory"),

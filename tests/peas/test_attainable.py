@@ -67,4 +67,6 @@ def test_an_agent_that_is_told_its_rewards_gets_no_bound_that_it_can_beat():
 def test_the_ceilings_of_the_suite_hold_for_an_agent_that_is_told_its_rewards(env_id):
     task = task_of(gym.make(env_id))
     starts = task.starts(1, 0)
-    assert task.attainable(starts, task.find_optimum(starts, untracked)).with_rewards
+    best = task.find_optimum(starts, untracked)
+    attainable = task.attainable(starts, best)
+    assert attainable.with_rewards or attainable.high >= best[0].bound  # which sees everything

@@ -144,7 +144,7 @@ def test_identical_programs_get_one_mark_after_an_edit_to_what_the_env_imports(l
 @pytest.mark.parametrize("name", ["grading-1-own", "grading-2"])
 def test_stored_marks_are_kept_until_the_env_is_edited(folder, monkeypatch, name):
     shutil.copytree(STORED / name, folder, dirs_exist_ok=True)
-    monkeypatch.setattr("peas.grading.workers.ForkServer", lambda _: 1 / 0)  # no student may run
+    monkeypatch.setattr("peas.grading.workers.new_launcher", lambda _: 1 / 0)  # nobody may run
     assert package.grade("assignment.toml", "class", "out")[0]["score"] == 1
     edit("prizes.py", "3", "2")
     with pytest.raises(ZeroDivisionError):
@@ -206,7 +206,7 @@ def test_data_that_a_module_has_cached_is_part_of_it(folder):
 def test_a_module_that_was_edited_before_the_first_recording_is_imported_again(folder, monkeypatch):
     Path("early.py").write_text("value = 1\n")
     monkeypatch.syspath_prepend(folder)
-    with fingerprint._unobserved():
+    with fingerprint.unobserved():
         assert __import__("early").value == 1
     Path("early.py").write_text("value = 2\n")
     os.utime("early.py", (time.time() + 5,) * 2)

@@ -19,6 +19,10 @@ import pytest
 from gym_kuimaze.suite import MAZES
 from gym_vacuum.suite import ROOMS
 
+FROM_RULES = [
+    *("VacuumBattery-v0", "MazeKeys-v0", "TMaze-v0"),
+    *("VacuumBatteryRoom-v0", "MazeKeysChain-v0", "TMazeChain-v0"),
+]
 ROOM = {"size": (5, 8), "max_steps": 15}
 CASES = {
     "two cells": ("VacuumTrivial-v0", {}),
@@ -63,7 +67,7 @@ CASES = {
             "rewards": {"goal": 5, "danger": -7, "normal": -0.5},
         },
     ),
-    **{name: (name, {}) for name in [*ROOMS, *MAZES]},
+    **{name: (name, {}) for name in [*ROOMS, *MAZES, *FROM_RULES]},
 }
 STEPS = 100
 
@@ -110,14 +114,14 @@ def test_seeded_trajectories_have_not_changed(case, monkeypatch):
 def test_every_id_is_pinned():
     ours = ("gym_vacuum:", "gym_kuimaze:")
     ids = {name for name, spec in gym.registry.items() if str(spec.entry_point).startswith(ours)}
-    assert ids == {name for name, _ in CASES.values()}
+    assert ids | set(FROM_RULES) == {name for name, _ in CASES.values()}
 
 
-# No number of turns is too many, so that all the cases are interpreted, as the first ones would be.
+# Without limits of work or size, all the cases are interpreted, as the first small ones would be.
 UNHURRIED = f"""
 import runpy
-from gridcore.jit.deferred import Deferred
-Deferred._least_turns = 10**9
+from gridcore.jit import deferred
+deferred.Deferred._least_turns = deferred.MAX_BYTES = 10**9
 runpy.run_path({__file__!r}, run_name="__main__")
 """
 

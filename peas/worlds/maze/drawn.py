@@ -6,6 +6,7 @@ from agents import Agent, Unsuitable
 from agents.exploring import ExploringAgent
 from gridcore.models.pomdp import Percept
 from gym_kuimaze import KuiMazeEnv
+from gym_kuimaze.drawn import DrawnWalkers
 from gym_kuimaze.sensors import ViewSensor
 from peas.common.progress import Track
 from peas.worlds.grid import GridTask
@@ -46,12 +47,13 @@ class DrawnMazeTask(GridTask):
 
     def _exploring(self) -> Agent:
         walkers = self.core.batch
+        assert isinstance(walkers, DrawnWalkers)
         if not any(type(sensor) is ViewSensor for sensor in walkers.sensing.sensors):
             raise Unsuitable("it needs the sensor 'view', which this world lacks")
         paid = walkers.rewards
         step_cost = max(-paid.normal, 1e-6)  # where steps are free, any detour is worth taking
         danger_cost = max(paid.goal - paid.danger, 0) / step_cost
-        agent = ExploringAgent(walkers.turn_probabilities.tolist(), danger_cost)
+        agent = ExploringAgent(walkers.turn_probabilities.tolist(), danger_cost, walkers.shape)
         return through_wrappers(agent, self.wrapping, _too_many_observations)
 
 

@@ -17,6 +17,7 @@ from agents.base import Observation, has_two_cells, sensors_of
 from agents.rational.belief_agent import BeliefAgent, RoomPrior
 from agents.rational.bounds.clairvoyance import best_score_range, is_a_tour
 from agents.rational.bounds.hidden_dirt import dirt_is_hidden, hidden_dirt_bound
+from agents.wanderer import WandererAgent
 from gridcore import TabularMDP
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.models.pomdp import TabularPOMDP
@@ -29,7 +30,7 @@ from gym_vacuum.sensors import DirtSensor
 from peas.common.progress import Track, untracked
 from peas.worlds.arguments import Json
 from peas.worlds.grid import GridTask
-from peas.worlds.makers import AgentMaker, Planned
+from peas.worlds.makers import AgentMaker, OnRequest, Planned
 from peas.worlds.observing import through_twin, through_wrappers, untranslated
 from peas.worlds.optima import BOUND, EXACT, Attainable, Optimum, TourBound
 from peas.worlds.starts import NamedStart, Start
@@ -123,6 +124,7 @@ class VacuumTask(GridTask):
         makers = {name: functools.partial(self._classic, kind) for name, kind in classes.items()}
         belief = Planned(self, self._belief, self._is_belief_slow)
         optimal = Planned(self, self._optimal.agent, self._optimal.is_slow)
+        makers["wanderer"] = OnRequest(self._classic, WandererAgent)
         return {**makers, "belief": belief, "optimal": optimal}
 
     def _belief(self) -> Agent:
