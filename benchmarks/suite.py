@@ -32,7 +32,7 @@ GENERIC = [
     {"algo": "ppo", "frames": 4, "feedback": True},
     {"algo": "recurrent-ppo", "feedback": True},
 ]
-SEEDS, WORKERS, POINTS = 3, 2, 20
+SEEDS, WORKERS, POINTS = 5, 2, 20
 
 
 def scale_of(name):
