@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents.planning.bellman import EPSILON, policy_chain, q_values
-from agents.planning.graph import Graph
 from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.precision.double_double import PreciseValues, refined_values
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 
 MOST_STEPS_TO_ITERATE = 1e12  # with longer episodes, only state elimination is accurate
 

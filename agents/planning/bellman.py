@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore import TabularMDP
 from gridcore.errors import InputError
 from gridcore.jit import Array, kernel
+from gridcore.models.graph import outcomes_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

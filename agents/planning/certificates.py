@@ -5,12 +5,12 @@ import numpy as np
 from agents.planning.answers import checked_policy, checked_values
 from agents.planning.bellman import available_actions, distance_bound, q_values
 from agents.planning.evaluation import policy_chain_mdp
-from agents.planning.graph import Graph
 from agents.planning.solver import Solution, discount_of, run_method
 from gridcore import TabularMDP, checks
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.models.by_state import ByState
+from gridcore.models.graph import Graph
 
 
 def certify(

@@ -12,7 +12,6 @@ from agents.planning.bellman import (
     finite_horizon_values,
     q_values,
 )
-from agents.planning.graph import Graph
 from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.precision.rational import is_small, solve_exactly
 from agents.planning.precision.refinement import evaluate
@@ -24,6 +23,7 @@ from gridcore.frozen import numbers
 from gridcore.jit import Array
 from gridcore.models.by_state import ByState, policy_array, value_array
 from gridcore.models.files.until_goal import UntilGoal, with_infinite_misses
+from gridcore.models.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)

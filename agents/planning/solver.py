@@ -10,11 +10,11 @@ from agents.planning.auto.choice import auto, is_a_maze
 from agents.planning.bellman import EPSILON, available_actions, q_values
 from agents.planning.components.settling import Unproven
 from agents.planning.components.solver import ComponentSolver
-from agents.planning.graph import Graph
 from agents.planning.proofs.prover import Proof, Prover
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP, checks
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 
 _Method = Callable[[Graph, float, float, Array | None], basic_methods.Estimates]
 METHODS: dict[str, _Method] = {

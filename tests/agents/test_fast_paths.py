@@ -12,10 +12,10 @@ from agents.planning.auto.action_elimination import back_up, largest_rise
 from agents.planning.auto.gauss_seidel import gauss_seidel
 from agents.planning.auto.inexact_policy_iteration import _Planner, inexact_policy_iteration
 from agents.planning.auto.packing import LATER, REWARD, SELF_LOOP, pack
-from agents.planning.graph import Graph
 from agents.planning.linear_algebra.sparse_rows import Rows
 from gridcore import TabularMDP
 from gridcore.families import forest, garnet, inventory, racetrack, tandem
+from gridcore.models.graph import Graph
 
 FAMILIES = {"garnet": garnet, "forest": forest, "inventory": inventory, "tandem": tandem}
 

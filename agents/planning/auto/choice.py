@@ -7,10 +7,9 @@ import numpy as np
 from agents.planning.auto.gauss_seidel import SHALLOW, gauss_seidel
 from agents.planning.auto.inexact_policy_iteration import inexact_policy_iteration
 from agents.planning.basic_methods import Estimates
-from agents.planning.graph import Graph
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore import TabularMDP
 from gridcore.jit import Array, kernel
+from gridcore.models.graph import Graph, outcomes_of
 
 SAMPLE = 1024  # the number of states, or of transitions, that show what a model is like
 # On a map an action has few outcomes, and probabilities and rewards take few distinct values.

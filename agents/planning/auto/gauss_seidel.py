@@ -18,9 +18,9 @@ import numpy as np
 
 from agents.planning.auto.packing import LATER, REWARD, SELF_LOOP, PackedMDP, pack
 from agents.planning.basic_methods import Estimates, LazyValues
-from agents.planning.graph import Graph
 from agents.planning.proofs.error_bounds import negligible_change
 from gridcore.jit import Array, lean_kernel
+from gridcore.models.graph import Graph
 
 STAGES = ((0.6, 400), (0.5, 800), (0.0, 2000))  # (relaxation factor, most sweeps)
 NARROW_STAGES = ((0.6, 150),)

@@ -15,11 +15,11 @@ import numpy as np
 from agents.planning.auto.action_elimination import back_up, greedy_for_zero, largest_rise
 from agents.planning.basic_methods import Estimates, LazyValues, ProvenValues
 from agents.planning.bellman import EPSILON
-from agents.planning.graph import Graph
 from agents.planning.linear_algebra.iterative import JACOBI, KRYLOV, PRECONDITIONED, LinearSolver
 from agents.planning.linear_algebra.sparse_rows import Rows, discounted_chain, update_chain
 from agents.planning.proofs.error_bounds import advantages, bound_residuals
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 from gridcore.models.mdp_checks import ROW_SUM_TOLERANCE
 
 MOST_PRODUCTS = 300  # in one evaluation
@@ -233,7 +233,7 @@ class _Planner:
     def _add_order_from_best_states(self) -> None:
         """Improvements spread backwards from the best states, whatever the states' numbers."""
         values = self.values[:-1]
-        best = np.flatnonzero(values == values.max())
+        best = np.append(self.graph.mdp.end, np.flatnonzero(values == values.max()))
         distances, order = self.graph.distances(self.graph.every_action, best)
         if distances[order[-1]] < SHALLOW:  # the states' own order suits the cache
             return

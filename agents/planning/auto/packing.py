@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore import TabularMDP
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 # The last three entries of an action's stencil, after the probability of each listed successor:
 # that of a self-loop, that of a successor that comes later in the sweep, and the reward.

@@ -11,8 +11,8 @@ import numpy as np
 
 from agents.planning.bellman import EPSILON
 from agents.planning.components.splitting import Split
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore.jit import Array, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 LARGEST = 1e150  # no sum of numbers below this overflows
 UNDERFLOW = 1e-250  # more than a sum can lose in terms that are too small for floats

@@ -4,9 +4,9 @@ import numpy as np
 
 from agents.planning.bellman import EPSILON
 from agents.planning.components.part import LARGEST, MOST_REPEATS, UNDERFLOW, Problem
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from agents.planning.precision.double_double import two_sum
 from gridcore.jit import Array, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 # Each step adds this share of the value to the error, so that of tied actions the one with the
 # least error ends the episode soon.

@@ -10,8 +10,8 @@ import numpy as np
 
 from agents.planning.components.part import NODES, ROWS, Part, Problem, Survey, gather
 from agents.planning.components.splitting import Split, keep_apart, split_graph
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore.jit import Array, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 ESTIMATE, UPPER, LOWER, SOLVED, FAILED = range(5)  # the stages of a component, in order
 NO_ROW = 2**32 - 1

@@ -27,8 +27,8 @@ from agents.planning.components.structure import (
     reverse,
     search_from_exit,
 )
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore.jit import Array, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 SETTLED = 0.5  # the largest change that ends a stage, as a share of the slack
 STEPS_TO_SPARE = 20  # twice what a change of its policy may still save, in a free component

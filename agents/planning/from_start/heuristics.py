@@ -10,9 +10,9 @@ import heapq
 import numpy as np
 
 from agents.planning.bellman import EPSILON
-from agents.planning.graph import Graph
 from agents.planning.solver import run_method
 from gridcore.jit import Array, kernel
+from gridcore.models.graph import Graph
 
 ROUNDING = 4 * EPSILON  # relative; each result is raised by this, so that it stays a bound
 _ROW_SUM_SLACK = 1 + 4e-12  # a row of probabilities sums to 1 only that closely

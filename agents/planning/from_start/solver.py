@@ -12,12 +12,12 @@ import numpy as np
 from agents.planning.bellman import available_actions, distance_bound, policy_chain
 from agents.planning.from_start.heuristic_search import Search, ilao, lrtdp
 from agents.planning.from_start.heuristics import optimistic_values
-from agents.planning.graph import reachable
 from agents.planning.solver import Solution, run_method
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array
+from gridcore.models.graph import reachable
 
 FROM_START = {"lrtdp": lrtdp, "ilao": ilao}
 """The methods of `solve` that search from the start, by name: "lrtdp" and "ilao"."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from agents.planning.linear_algebra.sparse_rows import Rows, outcomes_of
+from agents.planning.linear_algebra.sparse_rows import Rows
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 PRODUCTS = 60  # the products of the matrix with a vector that iterating would take instead
 

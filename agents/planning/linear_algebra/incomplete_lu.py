@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.linear_algebra.sparse_rows import Rows, dot, outcomes_of
+from agents.planning.linear_algebra.sparse_rows import Rows, dot
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 # The share of the discarded fill-in that goes to the diagonal. At 1 the factors would be exact for
 # constant vectors, which suits slow diffusion, but they can be unstable.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 
 class Rows(NamedTuple):
@@ -13,12 +14,6 @@ class Rows(NamedTuple):
     offsets: Array
     columns: Array
     weights: Array
-
-
-@lean_kernel
-def outcomes_of(offsets: Array, row: int) -> range:
-    """The indexes of a row's outcomes. Unsigned ones spare numba's checks for negatives."""
-    return range(np.uint64(offsets[np.uint64(row)]), np.uint64(offsets[np.uint64(row + 1)]))
 
 
 @lean_kernel

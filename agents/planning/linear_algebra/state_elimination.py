@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agents.planning.linear_algebra.sparse_rows import Rows, outcomes_of
+from agents.planning.linear_algebra.sparse_rows import Rows
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 
 class Factors(NamedTuple):

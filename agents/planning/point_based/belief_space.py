@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
-from agents.planning.graph import reachable
 from agents.planning.point_based.blocks import find_blocks
 from agents.planning.solver import run_method
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array, kernel
+from gridcore.models.graph import reachable
 from gridcore.models.mdp import TabularMDP
 from gridcore.models.pomdp import TabularPOMDP
 

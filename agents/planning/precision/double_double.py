@@ -11,9 +11,9 @@ import numpy as np
 
 from agents.planning.bellman import SLACK
 from agents.planning.linear_algebra.policy_system import PolicySystem
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from gridcore import TabularMDP
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.graph import outcomes_of
 
 MOST_REFINEMENTS = 12  # enough for 31 digits, even if each gains only 3
 

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from agents.planning.graph import Graph
 from agents.planning.precision.refinement import PolicyBracket
 from gridcore import TabularMDP
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 
 _Row = dict[int, Fraction]  # the probability of each other successor, the end included
 

@@ -10,11 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from agents.planning.graph import Graph
 from agents.planning.linear_algebra.policy_system import PolicySystem
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
 from agents.planning.precision.double_double import PreciseValues, refined_values
 from gridcore.jit import Array, kernel
+from gridcore.models.graph import Graph, outcomes_of
 
 _MOST_POLICIES = 1000
 _MOST_STEPS = 1e21  # in a longer episode, even the rounding of 31 digits adds up

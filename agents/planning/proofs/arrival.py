@@ -7,11 +7,11 @@ one who plays it sees it arrive. The best policy under a tiny cost for each step
 import numpy as np
 
 from agents.planning.basic_methods import first_policy
-from agents.planning.graph import Graph
 from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.proofs.bracketing import with_step_costs
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 
 _QUICK_TO_SOLVE = 20_000  # states; in a larger MDP, a policy that is not slow is kept
 _FIT_TO_IMPROVE = 1e6  # steps; a slower policy is a worse start than one that heads for the end

@@ -12,7 +12,6 @@ import numpy as np
 
 from agents.planning.basic_methods import first_policy
 from agents.planning.bellman import SLACK
-from agents.planning.graph import Graph
 from agents.planning.linear_algebra.policy_system import PolicySystem
 from agents.planning.precision.rational import TooLarge, is_small, solve_exactly
 from agents.planning.precision.refinement import PolicyBracket, evaluate, refine
@@ -21,6 +20,7 @@ from agents.planning.undiscounted.rewiring import rewired
 from gridcore import TabularMDP
 from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 
 # The last resort is exact fractions, for a few seconds. They stay short in a long, thin chain.
 MOST_EXACT_OUTCOMES, MOST_BITS = 5000, 3e8

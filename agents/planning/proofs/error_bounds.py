@@ -16,9 +16,9 @@ decrease is widened by the most that rounding can have done to it.
 import numpy as np
 
 from agents.planning.bellman import EPSILON
-from agents.planning.graph import Graph
-from agents.planning.linear_algebra.sparse_rows import Rows, outcomes_of
+from agents.planning.linear_algebra.sparse_rows import Rows
 from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.graph import Graph, outcomes_of
 
 _UNDERFLOW = 1e-300  # more than a sum can lose in terms that are too small for floats
 _LARGEST = 1e306  # a sum of a few such numbers does not overflow

@@ -9,12 +9,12 @@ import dataclasses
 
 import numpy as np
 
-from agents.planning.graph import Graph
 from agents.planning.precision.rational import RationalMDP, is_small
 from agents.planning.precision.refinement import refine
 from agents.planning.undiscounted.rewiring import rewired
 from gridcore.errors import NoExactAnswer
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 
 
 def refuse_rewarding_cycles(graph: Graph) -> None:

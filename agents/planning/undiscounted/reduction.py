@@ -16,11 +16,11 @@ that form, and keeps its state numbers:
 import numpy as np
 
 from agents.planning.bellman import q_values
-from agents.planning.graph import Graph
 from agents.planning.undiscounted.cycles import endless_reward, refuse_rewarding_cycles
 from agents.planning.undiscounted.rewiring import rewired
 from gridcore import TabularMDP
 from gridcore.jit import Array
+from gridcore.models.graph import Graph
 
 
 class Reduction:
@@ -60,7 +60,7 @@ class Reduction:
         # In each end component, every state moves to the first in the chain that takes an exit.
         exits = np.flatnonzero(self._internal.any(axis=1) & ~self._internal[states, policy])
         exits = exits[np.unique(self._representatives[exits], return_index=True)[1]]
-        to_exit = self._original.policy_towards_end(self._internal, exits)
+        to_exit = self._original.policy_towards(exits, self._internal)
         stays_inside = np.asarray(self._internal.any(axis=1))
         stays_inside[exits] = False
         return np.where(

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridcore.jit import Array, kernel
+from gridcore.jit import Array
+from gridcore.models.graph import Graph
 from gridcore.models.mdp import TabularMDP
 
 BestPolicy = Callable[[TabularMDP], Array]
@@ -44,13 +45,13 @@ def with_infinite_misses(mdp: TabularMDP, deadlocks: Array | None = None) -> Tab
 
 
 def _for_maximum(mdp: TabularMDP) -> TabularMDP:
-    """A state is worth +inf if it can lead to one from which a policy never ends."""
-    graph, every = _Graph(mdp), np.ones(mdp.rewards.shape, bool)
-    _, staying = graph.attract(every, np.array([mdp.end]), by_all=True)
+    """A state is worth +inf if it can lead to an end component, where a policy can stay."""
+    graph = Graph(mdp)
+    staying, _ = graph.end_components(graph.every_action)
     if not staying.any():
         return mdp
     can_stay = staying.any(axis=1)
-    towards, _ = graph.attract(every, np.flatnonzero(can_stay))
+    towards = graph.policy_towards(np.flatnonzero(can_stay), graph.every_action)
     missing = np.where(can_stay, staying.argmax(axis=1), towards)
     simpler = _rewired(mdp, missing[:, None] >= 0, np.full(mdp.n_states, mdp.end), 0)
     rewards = np.where(staying & (mdp.rewards == 0), TOKEN, mdp.rewards)
@@ -69,7 +70,7 @@ def _for_minimum(mdp: TabularMDP) -> TabularMDP:
 
     A state of the chain takes one of its exits or moves on, and the last one pays to wait.
     """
-    inside, labels = _Graph(mdp).end_components(mdp.rewards == 0)
+    inside, labels = Graph(mdp).end_components(mdp.rewards == 0)
     if not inside.any():
         return mdp
     members = np.flatnonzero(inside.any(axis=1))
@@ -94,8 +95,7 @@ def _through_components(
     """In each end component, every state takes the quickest way to the first that takes an exit."""
     exits = np.flatnonzero(inside.any(axis=1) & ~inside[np.arange(len(policy)), policy])
     exits = exits[np.unique(entries[exits], return_index=True)[1]]
-    towards, _ = _Graph(mdp).attract(inside, exits)
-    travels = (towards >= 0)[:, None]
+    travels = (Graph(mdp).policy_towards(exits, inside) >= 0)[:, None]
     # A state that is not on its way ends at once. One that is may only take the steps inside.
     states = np.arange(mdp.n_states)
     steps = TabularMDP(*mdp.arrays[:3], np.full(inside.shape, -1.0))
@@ -126,60 +126,3 @@ def _rewired(
         outcomes.row, successors, outcomes.data, rewards, mdp.start, mdp.available, mdp.discount
     )
     return dataclasses.replace(made, from_costs=mdp.from_costs, _copy=False)
-
-
-class _Graph:
-    """An MDP's transitions, by the state that they lead to."""
-
-    def __init__(self, mdp: TabularMDP) -> None:
-        self.mdp, self.reverse = mdp, mdp.matrix.tocsc()
-
-    def attract(self, allowed: Array, sources: Array, by_all: bool = False) -> tuple[Array, Array]:
-        """Grow `sources` by each state with an allowed action that can lead in, or with only such.
-
-        Returns the action by which each state joined, or -1, and the actions that cannot lead in.
-        """
-        needed = allowed.sum(axis=1) if by_all else np.ones(len(allowed), np.int64)
-        needed[sources[sources < len(needed)]] = 0
-        left = allowed.copy()
-        return _attract(self.reverse.indptr, self.reverse.indices, left, needed, sources), left
-
-    def end_components(self, allowed: Array) -> tuple[Array, Array]:
-        """The allowed actions that stay in a maximal end component, and each state's label."""
-        from scipy import sparse
-        from scipy.sparse.csgraph import connected_components
-
-        mdp, outcomes = self.mdp, self.reverse.tocoo()
-        rows, successors = outcomes.row, outcomes.col
-        while True:
-            outside = np.append(np.flatnonzero(~allowed.any(axis=1)), mdp.end)
-            _, allowed = self.attract(allowed, outside, by_all=True)
-            kept = allowed.reshape(-1)[rows]
-            rows, successors = rows[kept], successors[kept]
-            edges = np.ones(len(rows), bool), (rows // mdp.n_actions, successors)
-            graph = sparse.csr_array(edges, shape=(mdp.n_states,) * 2)
-            _, labels = connected_components(graph, connection="strong")
-            leaving = rows[labels[rows // mdp.n_actions] != labels[successors]]
-            if not len(leaving):
-                return allowed, labels
-            allowed.reshape(-1)[leaving] = False
-
-
-@kernel
-def _attract(starts: Array, rows: Array, left: Array, needed: Array, sources: Array) -> Array:
-    n_states, n_actions = left.shape
-    joined_by, queue = np.full(n_states, -1), np.empty(n_states + 1, np.int64)
-    head, tail = 0, len(sources)
-    for k in range(tail):
-        queue[k] = sources[k]
-    while head < tail:
-        for k in range(starts[queue[head]], starts[queue[head] + 1]):
-            state, action = divmod(np.int64(rows[k]), n_actions)
-            if left[state, action]:
-                left[state, action] = False
-                needed[state] -= 1
-                if needed[state] == 0:
-                    joined_by[state], queue[tail] = action, state
-                    tail += 1
-        head += 1
-    return joined_by

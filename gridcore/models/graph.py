@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from agents.planning.linear_algebra.sparse_rows import outcomes_of
-from gridcore import TabularMDP
-from gridcore.jit import Array, kernel
+from gridcore.jit import Array, kernel, lean_kernel
+from gridcore.models.mdp import TabularMDP
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,13 +80,16 @@ class Graph:
         return self.distances(self.every_action)
 
     def distances(self, allowed: Array, targets: Array | None = None) -> tuple[Array, Array]:
-        """Each state's fewest steps to the end or `targets`, and the states in that order."""
-        sources = np.append(self.mdp.end, [] if targets is None else targets).astype(np.int32)
+        """Each state's fewest steps to `targets`, or else the end; and the states in that order."""
+        sources = np.array([self.mdp.end] if targets is None else targets, np.int32)
         return _breadth_first_backwards(*self.reverse, allowed, sources)
 
-    def policy_towards_end(self, allowed: Array, targets: Array | None = None) -> Array:
-        """A policy of allowed actions that approaches the end or `targets`; -1 where none can."""
+    def policy_towards(self, targets: Array, allowed: Array) -> Array:
+        """A policy of allowed actions that approaches `targets`; -1 there, and where none can."""
         return _approach(*self.mdp.arrays, allowed, self.distances(allowed, targets)[0])
+
+    def policy_towards_end(self, allowed: Array) -> Array:
+        return self.policy_towards(np.array([self.mdp.end]), allowed)
 
     def approach(self, allowed: Array) -> Array:
         """As `policy_towards_end`, but by the distances that every action gives."""
@@ -144,6 +146,12 @@ def reachable(graph: "csr_array", sources: Array) -> Array:
     if not len(sources):
         return np.zeros(graph.shape[0], bool)
     return np.isfinite(csgraph.dijkstra(graph, indices=sources, unweighted=True, min_only=True))
+
+
+@lean_kernel
+def outcomes_of(offsets: Array, row: int) -> range:
+    """The indexes of a row's outcomes. Unsigned ones spare numba's checks for negatives."""
+    return range(np.uint64(offsets[np.uint64(row)]), np.uint64(offsets[np.uint64(row + 1)]))
 
 
 @kernel
