@@ -15,7 +15,8 @@ from gridcore.wrappers import Env
 State: TypeAlias = Mapping[str, Array]  # all that a learner stores
 OwnSettings = TypeVar("OwnSettings", contravariant=True)
 Policy: TypeAlias = Callable[[Observation], Array]  # gives the probability of each action
-_CACHE_BYTES = 2**22
+T = TypeVar("T")
+_CACHE_BYTES = 2**25
 
 
 class TrainingTask(Protocol):
@@ -121,8 +122,15 @@ def stored_array(state: State, name: str, shape: tuple[int, ...]) -> Array:
     return array
 
 
+def remember(cache: dict[bytes, T], key: bytes, answer: T) -> None:
+    """Keep a network's answer, since it is slow to ask. A cache that is full starts afresh."""
+    if len(cache) * max(len(key), 400) > _CACHE_BYTES:
+        cache.clear()
+    cache[key] = answer
+
+
 class PolicyAgent(MemorylessAgent):
-    """Acts by a policy, whose answers it caches, since a network is slow to ask."""
+    """Acts by a policy, whose answers it caches."""
 
     def __init__(
         self, observation_space: Space, action_names: tuple[str, ...], policy: Policy
@@ -134,9 +142,8 @@ class PolicyAgent(MemorylessAgent):
     def rule(self, observation: Observation) -> dict[str, float]:
         key = b"".join(part.of(observation).astype(float).tobytes() for part in self._parts)
         if key not in self._rules:
-            if len(self._rules) * max(len(key), 400) > _CACHE_BYTES:
-                self._rules.clear()
-            self._rules[key] = dict(zip(self.actions, self._policy(observation), strict=True))
+            chances = dict(zip(self.actions, self._policy(observation), strict=True))
+            remember(self._rules, key, chances)
         return self._rules[key]
 
 

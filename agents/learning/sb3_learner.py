@@ -20,7 +20,14 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from agents.base import AgentError, BaseAgent, Observation, RewardedAgent, Space
 from agents.learning.inputs import NetworkInputs
-from agents.learning.learner import PolicyAgent, State, TrainingTask, epsilon_greedy, stored_array
+from agents.learning.learner import (
+    PolicyAgent,
+    State,
+    TrainingTask,
+    epsilon_greedy,
+    remember,
+    stored_array,
+)
 from agents.learning.observations import warn_of_parts_left_out
 from agents.learning.scaling import measured_scales, stored_scales
 from agents.learning.settings import NetworkSettings
@@ -34,7 +41,6 @@ Hidden: TypeAlias = tuple[torch.Tensor, torch.Tensor] | None  # an LSTM's state,
 Forward: TypeAlias = Callable[[Inputs, Hidden], tuple[Array, Hidden]]
 OwnSettings = TypeVar("OwnSettings", bound=NetworkSettings)
 _LONGEST_STAGGER = 1000
-_CACHE_BYTES = 2**25
 
 
 def weights_of(network: torch.nn.Module) -> dict[str, Array]:
@@ -105,13 +111,13 @@ class RememberingAgent(RewardedAgent):
         return self._last_action
 
     def _ask(self, features: Observation) -> Array:
-        """A network is slow to ask, so its answers are cached, unless it has a state."""
+        """The network's answers are cached, unless it has a state."""
         key = b"".join(np.asarray(value).tobytes() for value in features.values())
         if key in self._answers:
             return self._answers[key]
         chances, self._hidden = ask_network(self._forward, features, self._hidden)
-        if self._hidden is None and len(self._answers) * max(len(key), 400) < _CACHE_BYTES:
-            self._answers[key] = chances
+        if self._hidden is None:
+            remember(self._answers, key, chances)
         return chances
 
 

@@ -12,6 +12,7 @@ import typer
 from peas.cli import options, output
 from peas.common.files import Row
 from peas.scoring import comparison
+from peas.scoring.attainable import SAME
 from peas.scoring.intervals import plus_minus
 from peas.scoring.summary import OWN_STARTS, TOLD_REWARDS, Comparison, digits_for, rounded
 from peas.worlds import BOUND, Task, World
@@ -124,7 +125,7 @@ def _score_columns(rows: list[Row], best: Row, digits: int) -> Columns:
         )
     if "regret" in best:
         title = "regret at most" if best["optimum_kind"] == BOUND else "regret"
-        title += "\n(seeing all)" * is_limited
+        title += "\n(seeing all)" if is_limited else ""
         columns[title] = lambda row: plus_minus(row["regret"], row["regret_ci95"], digits)
     if len(rows) > 1:
         columns["behind\nthe best" if is_limited else "behind the best"] = lambda row: (
@@ -161,7 +162,7 @@ def _sensors_matter(row: Row) -> bool:
     if "attainable" not in row:
         return False
     ends = (row["attainable"][end] for end in ("low", "high"))
-    return not all(math.isclose(end, row["optimum"], abs_tol=1e-9) for end in ends)
+    return not all(math.isclose(end, row["optimum"], abs_tol=SAME) for end in ends)
 
 
 def _span(ends: Row, digits: int) -> str:
@@ -178,7 +179,7 @@ def _estimate(mean: float, ci95: float, digits: int) -> str:
 def describe_attainable(row: Row, digits: int) -> str:
     ends = row["attainable"]
     words, agent = "The best possible agent with these sensors averages", ends["low_agent"]
-    if not math.isclose(ends["low"], ends["high"], abs_tol=1e-9):
+    if not math.isclose(ends["low"], ends["high"], abs_tol=SAME):
         low = ends["low"] if ends["low_ci95"] else rounded(ends["low"], digits, np.floor)
         high = rounded(ends["high"], digits, np.ceil)
         words += (
@@ -194,7 +195,7 @@ def describe_attainable(row: Row, digits: int) -> str:
             f" about {_estimate(ends['high'], ends['high_ci95'], digits)}:\n"
             f"the agent {agent} reached a proven bound in these episodes, perhaps by luck."
         )
-    if ends["high"] > row["optimum"] + 1e-9:
+    if ends["high"] > row["optimum"] + SAME:
         words += "\nThat is over all possible episodes; less could be earned in those played here."
     if _sensors_matter(row):
         return (

@@ -21,7 +21,8 @@ def draw_errors(rows: list[Row], tol: float, path: Path) -> None:
             label = charts.literal(method, 30) if axes is panels[0] else None
             seconds, errors = ([point[k] for point in points] for k in (0, 1))
             marker = "os^D"[number // len(charts.COLOURS) % 4]  # for when the colours repeat
-            axes.plot(seconds, errors, marker=marker, markevery=[-1] * bool(points), label=label)
+            last = [-1] if points else []
+            axes.plot(seconds, errors, marker=marker, markevery=last, label=label)
         axes.axhline(tol, c="black", lw=0.8, ls="--", label="tol" if axes is panels[0] else None)
         axes.set(title=charts.literal(name, 40), xlabel="CPU seconds", xscale="log", yscale="log")
         axes.tick_params(which="minor", labelbottom=False)

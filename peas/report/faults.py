@@ -132,7 +132,7 @@ def _section(question: str, verdict: str, setting: str, rows: dict[str, Row]) ->
         f"{rows['reflex']['mean']:.1f}, and the model-based agent "
         f"{rows['model-based']['mean']:.1f}."
     )
-    at_most = "at most " * (belief["optimum_kind"] == BOUND)
+    at_most = "at most " if belief["optimum_kind"] == BOUND else ""
     table = Table(
         f"Scores in {belief['episodes']} episodes. An agent that saw everything would expect "
         f"{at_most}{belief['optimum']:.1f}.",

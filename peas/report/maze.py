@@ -107,7 +107,7 @@ def _changes(
     """The points from `low` to `high` at which the policy changes, found by bisection."""
     middle = (low + high) / 2
     if below == above or high - low < 1e-6:
-        return [middle] * (below != above)
+        return [] if below == above else [middle]
     between = policy(middle)
     return _changes(policy, low, middle, below, between) + _changes(
         policy, middle, high, between, above

@@ -30,7 +30,7 @@ def answer(brief: Brief) -> Section:
     own = next(row for row in rows if row["agent"] == "model-based")
 
     small = dict(zip(("model-based", "optimal"), scores_with_memory(SMALL), strict=True))
-    gain, at_most = own["versus"][RIVAL], "at most " * (own["optimum_kind"] == BOUND)
+    gain, at_most = own["versus"][RIVAL], "at most " if own["optimum_kind"] == BOUND else ""
     best, belief = own["attainable"], next(row for row in rows if row["agent"] == "belief")
     verdict = (
         f"State {'helps' if sign(gain) > 0 else 'does not clearly help'}: the model-based agent "

@@ -24,7 +24,7 @@ def what_varied(row: Row) -> str:
         return "no run"
     if row["varied"] == TRAINING:
         return counted(row["seeds"], "training seed")
-    return "one agent" + f", {row['seeds']} plays" * (row["seeds"] > 1)
+    return "one agent" if row["seeds"] == 1 else f"one agent, {row['seeds']} plays"
 
 
 def lines(rows: list[Row]) -> Iterator[list[str]]:
@@ -41,7 +41,8 @@ def _in_task(row: Row, task: str) -> str:
     if task in row["not_played"]:
         return "–"
     low, high = (f"{end(row['by_seed'][task]):z.2f}" for end in (min, max))
-    return f"{row['tasks'][task]:z.2f}" + f" ({low}–{high})" * (low != high)
+    mean, to = f"{row['tasks'][task]:z.2f}", " to " if low.startswith("-") else "–"
+    return mean if low == high else f"{mean} ({low}{to}{high})"
 
 
 def _overall(row: Row, key: str) -> str:

@@ -9,6 +9,8 @@ from gridcore.jit import Array
 from peas.scoring.intervals import interval
 from peas.worlds import Attainable
 
+SAME = 1e-8  # proven ends that are this close differ only by what their proofs allow for rounding
+
 
 @dataclass(frozen=True)
 class End:

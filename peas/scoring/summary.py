@@ -9,7 +9,7 @@ import numpy as np
 
 from gridcore.wording import counted
 from peas.common.files import Row
-from peas.scoring.attainable import End
+from peas.scoring.attainable import SAME, End
 from peas.scoring.intervals import plus_minus
 from peas.worlds import Attainable
 
@@ -27,7 +27,7 @@ class BestScore(NamedTuple):
 
     @classmethod
     def of(cls, proven: Attainable) -> Self:
-        is_exact = proven.low is not None and np.allclose(proven.low, proven.high, 0, 1e-9)
+        is_exact = proven.low is not None and np.allclose(proven.low, proven.high, 0, SAME)
         by_episode = isinstance(proven.high, np.ndarray)
         return cls(End.of(proven.high).mean, is_exact, by_episode, proven.with_rewards)
 

@@ -93,7 +93,8 @@ def as_agent(given: object, task: Task) -> Agent:
         return FunctionAgent(given)
     raise AgentError(
         f"{getattr(given, '__name__', None) or repr(given):.60} is no agent: write a class with "
-        "reset(self, seed=None) and act(self, observation), or a function of the observation"
+        "reset(self, seed=None) and act(self, observation), or a function of the observation. "
+        "A suite or a sweep also takes def make(task, seed), which returns each run's agent"
     )
 
 

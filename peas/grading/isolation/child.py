@@ -118,7 +118,7 @@ def _set_up(job: StudentJob, connection: Connection, scratch: Path) -> Run:
     main_file = _copy_submission(job.program, scratch)
     run = job.prepare(connection)
     # `plugins` sees to an `agents.py` beside a Python file.
-    patterns = ["agents/*.py", *["agents.py"] * (main_file.suffix == ".ipynb")]
+    patterns = ["agents/*.py", "agents.py"] if main_file.suffix == ".ipynb" else ["agents/*.py"]
     if any(any(main_file.parent.glob(pattern)) for pattern in patterns):
         _OwnAgents(main_file.parent).install()
     random.seed(job.seed)

@@ -12,12 +12,13 @@ import numpy as np
 from agents import RewardedAgent
 from agents.base import Observation
 from gridcore.errors import InputError
+from gridcore.wording import counted
 from peas.common.fingerprint import note_module
 from peas.grading.assignment import AgentAssignment
 from peas.grading.isolation.connection import Connection, Run
 from peas.grading.isolation.student import Failure, Student
 from peas.grading.kinds.programs import prepare_agent
-from peas.grading.kinds.question import Launch, counted, figure, png
+from peas.grading.kinds.question import Launch, figure, png
 from peas.grading.kinds.standards import ExactStandard, Play, standard_for
 from peas.grading.marks import Verdict
 from peas.worlds import Task, World, table_digest

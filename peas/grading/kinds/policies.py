@@ -10,11 +10,12 @@ from agents.planning import action_values, evaluate_policy, solve
 from gridcore import GridMap
 from gridcore.errors import InputError, NoExactAnswer
 from gridcore.jit import Array
+from gridcore.wording import counted
 from kuimaze2 import Action, Map, MDPProblem, State
 from peas.grading.assignment import PolicyAssignment
 from peas.grading.isolation.student import Failure, validated
 from peas.grading.kinds import mistakes, pictures
-from peas.grading.kinds.question import counted, figure, png
+from peas.grading.kinds.question import figure, png
 from peas.grading.marks import Verdict, score_of
 
 TOLERANCE = 1e-6  # times the largest reward; a smaller loss is none

@@ -42,7 +42,3 @@ def figure(number: float) -> str:
     text = np.format_float_positional(number + 0.0, 3, fractional=False, trim="-")
     text = f"{number:,.0f}" if abs(number) >= 100 else text
     return text.replace("-", "−").replace("inf", "∞")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -10,8 +10,9 @@ import numpy as np
 from agents.planning import action_values, evaluate_policy
 from gridcore.errors import InputError, LimitError, NoExactAnswer
 from gridcore.jit import Array
+from gridcore.wording import counted
 from peas.common.progress import untracked
-from peas.grading.kinds.question import counted, figure
+from peas.grading.kinds.question import figure
 from peas.grading.marks import score_of
 from peas.scoring.comparison import run_episodes
 from peas.scoring.intervals import interval
