@@ -22,7 +22,7 @@ TASKS = {
     "VacuumBatteryRoom-v0": SuiteTask("a resource: one charge seldom lasts for the job", 100),
     "MazeKeysChain-v0": SuiteTask("sparse reward: four locked doors, and only the goal pays", 600),
     "TMazeChain-v0": SuiteTask("recall: five signs at the start tell five later turns", 200),
-    "MazeDetour-v0": SuiteTask("planning: a new maze, where heading for the goal fails", 400),
+    "MazeDetour-v0": SuiteTask("a detour: a new maze, where heading for the goal fails", 400),
 }
 """Every id that `--tasks` can name. Those outside `SUITE` are quick checks."""
 

@@ -1,5 +1,7 @@
 """The suite's tasks are difficult in the ways that their cards say."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import peas
 from agents.planning import backward_induction
 from gridcore.errors import InputError
+from peas.rl_suite.scale import VERSION, Scale, episode_count
 from peas.worlds.suite import TEST_SEED
 
 MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
@@ -33,6 +36,27 @@ def test_heading_for_the_goal_fails_only_in_the_maze_with_detours(name, least, m
         peas.compare(name, [agent], 40, seed=TEST_SEED)[0] for agent in (Heading(), "random")
     )
     assert least < (heading["mean"] - chance["mean"]) / chance["regret"] < most
+
+
+class WallFollower:
+    """Keeps its right hand on the wall, and never looks for the goal."""
+
+    def reset(self, seed=None):
+        self.heading = 0
+
+    def act(self, observation):
+        walls = observation["view"][0]
+        turns = ((self.heading + turn) % 4 for turn in (1, 0, 3, 2))
+        self.heading = next(a for a in turns if not walls[tuple(len(walls) // 2 + MOVES[a])])
+        return self.heading
+
+
+def test_following_a_wall_scores_what_the_card_says():
+    episodes = episode_count(VERSION, "MazeDetour-v0")
+    (row,) = peas.compare("MazeDetour-v0", [WallFollower()], episodes, seed=TEST_SEED)
+    score = Scale.shipped(VERSION, "MazeDetour-v0", episodes).normalised(row["mean"])
+    card = Path(__file__).parents[2] / "docs/suite-tasks.md"
+    assert f"following a wall scores {score:.2f}" in card.read_text(encoding="utf-8")
 
 
 def test_the_way_to_the_goal_takes_the_detour():
