@@ -59,7 +59,9 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     try:
         header = [cell.casefold() for cell in next(filter(any, rows), HEADER)]
         if any(header.count(name) != 1 for name in HEADER):
-            raise InputError(f"its first line must name the columns {', '.join(HEADER)}")
+            raise InputError(
+                f"its first line must name the columns {', '.join(HEADER)}, each in its own cell"
+            )
         for row in filter(any, rows):
             cells = dict(zip(header, row, strict=False))
             student, score, note = (cells.get(name, "") for name in HEADER)
@@ -77,7 +79,7 @@ def _score(text: str, line: int) -> float:
     with suppress(ValueError):
         if 0 <= (score := float(re.sub(r"\s*%$", "e-2", text.replace(",", ".")))) <= 1:
             return score
-    raise InputError(f"line {line}: the score must be a number from 0 to 1, not {text!r}")
+    raise InputError(f"line {line}: the score must be from 0 to 1, or as in 85%, not {text!r}")
 
 
 def _folded(label: str) -> str:

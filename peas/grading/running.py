@@ -69,6 +69,8 @@ def grade(
         InputError: there is no submission, or `out` is in use, or holds other files or the marks of
             another assignment.
     """
+    if os.environ.get("PEAS_GRADING"):  # a student has left their own check in the program
+        return Grades()
     paths = (Path(path).expanduser() for path in (assignment, submissions))
     folder = None if out is None else Path(out).expanduser()
     return run_grading(*paths, out=folder, jobs=jobs, seed=seed).table
@@ -85,8 +87,6 @@ def run_grading(
     track: Track = untracked,
 ) -> GradingReport:
     """As `grade`, with what the command prints. With `one`, all of `path` is one submission."""
-    if os.environ.get("PEAS_GRADING"):
-        raise InputError("a program that is being marked cannot call peas.grade")
     jobs = core_count() if jobs is None else checks.integer("jobs", jobs, least=1)
     seed = None if seed is None else checks.integer("seed", seed, most=MAX_SEED)
     materials = Materials(assignment)
@@ -96,9 +96,12 @@ def run_grading(
     if not found and not (out and (out / RECORD).exists()):
         raise InputError(f"{path} holds no submission")
     if len(found) > 1 and not out:
-        raise InputError(
-            f"{path} holds {len(found)} submissions; name one, or a folder for the marks with --out"
-        )
+        if path.is_dir() or any(submission.id for submission in found):
+            raise InputError(
+                f"{path} holds {len(found)} submissions; name one, or a folder for the marks with "
+                "--out"
+            )
+        found, left_out = find_submissions(path.absolute(), entry, one=True)  # a student's own zip
     with ExitStack() as stack:
         folder = out or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         files.require_writable(folder)

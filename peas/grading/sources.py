@@ -23,6 +23,9 @@ _IPYTHON = re.compile(
     rb"|^(?P<indent>(?:\xef\xbb\xbf)?[ \t]*)(?:!(?!=)|%[%A-Za-z])(?:\\\r?\n|[^\r\n])*+",
     re.MULTILINE,
 )
+_EXPORTED = re.compile(
+    rb"^([ \t]*)get_ipython\(\)\.[^\r\n]*", re.MULTILINE
+)  # Jupyter's form of them
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!writefile|file|time|capture|prun)")
 _SCOPES = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -127,7 +130,7 @@ def python_of(name: str, data: bytes) -> bytes:
             importlib.util.decode_source(data)
         except (SyntaxError, ValueError, LookupError):
             raise FileError(f"Python cannot decode {name}, which should be UTF-8") from None
-        return _without_commands(data)
+        return _without_commands(_EXPORTED.sub(rb"\1pass", data))
     try:
         cells = json.loads(data)["cells"]
         texts = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]

@@ -65,7 +65,7 @@ class MarkStore:
         self, folder: Path, materials: Materials, seed: int | None, arrivals: Iterable[Submission]
     ) -> None:
         self.folder, self._materials = folder, materials
-        self.notes: list[str] = []  # for the teacher, on the files that were set aside
+        self.notes: list[str] = []  # for the teacher, on what was set aside
         self.rows: dict[str, Row] = {}
         stored, origin = self._read_record(), _origin(materials, folder)
         self._files, students, has_scores, spare = self._survey()
@@ -97,7 +97,12 @@ class MarkStore:
         """Store a mark, with its page and its row. One that said something else is kept."""
         key = key_of(mark.submission, mark.id)
         if (old := self.find(key)) and _substance(old) != _substance(mark):
-            self._keep_copy(self._files[key])
+            kept = self._keep_copy(self._files[key])
+            if old.score and old.exam == mark.exam and (mark.score or 0) < old.score:
+                self.notes.append(
+                    f"other work of {mark.submission!r} had earned {old.score:g}, which is more; "
+                    f"that mark is now {kept}"
+                )
         stem = file_stem(f"{mark.submission} {mark.id}" if mark.id else mark.submission)
         path = self._files.get(key, self.folder / "marks" / f"{stem}.json")
         files.write_text(path, mark.model_dump_json(indent=2) + "\n")

@@ -9,7 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gridcore.errors import InputError
@@ -76,15 +76,17 @@ def find_submissions(
 ) -> tuple[list[Submission], list[str]]:
     """The submissions in a folder or zip, and the names of the files that are none.
 
-    A source file is one submission, and so is any path with `one`, or with an LMS's name for a
-    student. The paths in `besides` are no submissions. Raises `InputError` for any other `path`.
+    A source file is one submission, and so is any path with `one`, or within a student's part of a
+    download. The paths in `besides` are no submissions. Raises `InputError` for any other `path`.
     """
     is_source = path.is_file() and suffix_of(path.name) in SOURCES
     is_zip = path.is_file() and suffix_of(path.name) == ".zip"
     others = frozenset(Path(os.path.realpath(other)) for other in besides)
     whole = Path(os.path.abspath(path))
-    if is_source or (path.exists() and (one or _label(whole))):
-        return [_only_submission(whole, others)], []
+    owner = next(filter(None, map(_label, whole.parents)), None)  # a student's folder of Moodle's
+    if is_source or (path.exists() and (one or owner or _label(whole))):
+        only = _only_submission(whole, others)
+        return [replace(only, name=owner.name, id=owner.id) if owner else only], []
     if not (is_zip or path.is_dir()):
         raise InputError(f"{path} is not a folder, a .zip, a .py file or a notebook")
     nodes = _top_of(archives.open_zip(str(path), path) if is_zip else path.resolve())
@@ -150,11 +152,22 @@ def _students(nodes: list[Node], entry: str) -> dict[str, list[_Label]]:
 
 
 def _submission_of(labels: list[_Label]) -> Submission:
-    """Of the files that have one name, the latest counts."""
     labels = sorted(labels, key=lambda label: (label.repeat, label.number))
-    parts = {one.file: one.node for one in labels if one.file and not archives.is_clutter(one.file)}
+    parts: dict[str, Node] = {}
+    for file in sorted({one.file for one in labels if not archives.is_clutter(one.file)} - {""}):
+        parts |= _versions_that_count([one for one in labels if one.file == file])
     folders = tuple(label.node for label in labels if not label.file)
     return Submission(labels[0].name, parts, labels[0].id, any(one.late for one in labels), folders)
+
+
+def _versions_that_count(versions: list[_Label]) -> dict[str, Node]:
+    """Of Canvas's `x.py` and then `x-1.py`, the last. Any others may be separate works."""
+    first, last = versions[0], versions[-1]
+    if len(versions) == 1 or (first.repeat == 0 and last.number == max(v.number for v in versions)):
+        return {last.file: last.node}
+    stem, suffix = os.path.splitext(last.file)
+    as_sent = {f"{stem}-{v.repeat}{suffix}" if v.repeat else v.file: v.node for v in versions}
+    return {last.file: last.node} | as_sent
 
 
 def _plain_submissions(

@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 import peas as package
-from gridcore.errors import FileError, InputError
+from gridcore.errors import FileError
 from peas.common.worker import Died
 from peas.grading import workers
 from peas.grading.corrections import read_corrections
@@ -205,7 +205,8 @@ def test_a_later_download_adds_and_replaces_rows_and_removes_none(claimed, peas)
     before = contents("out/marks")
     claimed["Bob Ng-Li"] = [{"score": 0.0}]
     write({f"late/{BOB.replace('Ng', 'Ng-Li')}/a.py": f"{RIGHT}#", "cy.py": RIGHT})
-    assert "Ann" not in peas("grade a.toml late --out out").out
+    said = peas("grade a.toml late --out out")
+    assert "Ann" not in said.out and "other work of 'Bob Ng-Li' had earned 1" in said.err
     rows = package.grade("a.toml", "cy.py", "out")
     assert [(row["id"], row["score"]) for row in rows] == [("11", 1), ("22", 0), ("", 1)]
     assert all(map(page, rows)) and Path("out/grades.csv").read_bytes()[:6] == b"\xef\xbb\xbfid,"
@@ -306,10 +307,15 @@ def test_one_submission_needs_no_folder_and_can_go_to_gradescope(claimed, peas):
     assert list(json.loads(Path("results.json").read_text())) == ["output"]
 
 
-def test_a_program_that_is_being_marked_cannot_mark(monkeypatch):
-    monkeypatch.setenv("PEAS_GRADING", "1")
-    with pytest.raises(InputError, match="being marked"):
-        package.grade("a.toml", "a.py")
+def test_a_students_own_check_in_the_program_does_nothing(course):
+    write({"a.py": f"{RIGHT}\nimport peas\npeas.grade('a.toml', 'a.py')"})
+    assert package.grade("a.toml", "a.py")[0]["score"] == 1
+
+
+def test_a_student_can_check_a_zip_that_holds_more_than_the_program(claimed):
+    write({"mine/a.py": RIGHT, "mine/tests/check.py": "", "mine/notes.py": ""})
+    (row,) = package.grade("a.toml", shutil.make_archive("mine", "zip", "mine"))
+    assert (row["submission"], row["score"]) == ("mine.zip", 1)
 
 
 @pytest.mark.parametrize(("deaths", "status"), [(1, "ok"), (2, "review")])

@@ -144,6 +144,13 @@ def test_canvas_gives_each_students_latest_files(download):
     assert student_of("ann.py") == ("ann.py", "")
 
 
+def test_canvas_files_that_may_be_two_works_are_both_kept(folder):
+    files = {"al_7_1_hw-1.py": RIGHT, "al_7_2_hw-2.py": OTHER}
+    files |= {"bo_8_3_hw-1.py": OTHER, "bo_8_4_hw.py": RIGHT}
+    (*_, parts), (*_, reordered) = rows(write(files))
+    assert mains(parts) == ["hw-1.py", "hw-2.py"] and mains(reordered) == ["hw-1.py", "hw.py"]
+
+
 @pytest.mark.parametrize(
     "names",
     [
@@ -167,7 +174,7 @@ def test_a_path_can_be_one_submission(folder):
     assert rows("mine", one=True, besides=besides) == [("mine", "", False, files)]
     assert rows("mine", besides=besides) == rows("mine/a.py") == [("a.py", "", False, files)]
     assert rows("class/al_7_1_a-1.py") == [("al", "7", False, files)]
-    assert rows(moodle) == [("Al", "5", False, files)]
+    assert rows(moodle) == rows(f"{moodle}/a.py") == [("Al", "5", False, files)]
     with pytest.raises(InputError, match="is not a folder"):
         rows("mine/a.toml")
 
@@ -208,6 +215,8 @@ def test_ipythons_commands_are_passed_over():
         "y = (1\n%x)\n#\n",
     ]
     [program] = programs_in({"a.py": b"!pip install y\r\n" + RIGHT}, "Agent", None)
+    assert program.files == {"a.py": b"pass\r\n" + RIGHT}
+    [program] = programs_in({"a.py": b"get_ipython().system('ls')\r\n" + RIGHT}, "Agent", None)
     assert program.files == {"a.py": b"pass\r\n" + RIGHT}
 
 

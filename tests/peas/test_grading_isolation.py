@@ -158,6 +158,8 @@ def test_a_program_goes_on_after_an_error_that_is_reported(launcher):
         (["1 / 0", "def f():\n    [][0]"], "error", "(n.ipynb, line 4, in f)"),
         (["1 / 0", "def f(:"], "error", "SyntaxError"),
         (["1 / 0", "[][0]"], "error", "ZeroDivisionError: division by zero (n.ipynb, line 1"),
+        (["def f(): pass", "def f(:"], "review", "the last cell that defines f fails: SyntaxError"),
+        (["def f(:", "def f():\n    [][0]\nint(None)"], "error", "IndexError"),
         (["class G: pass"], "review", "n.ipynb has no class f; it defines G"),
     ],
 )

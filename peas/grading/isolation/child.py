@@ -171,8 +171,10 @@ def _run_notebook(path: Path, entry: str) -> ModuleType:
     sys.modules["_notebook"] = module = ModuleType("_notebook")
     module.__file__ = str(path)
     errors: list[tuple[bool, BaseException]] = []
+    last_attempt: BaseException | None = None  # why the latest definition of the entry failed
     padding = ""  # so that a cell's lines have their numbers in the file
     for cell in re.split(f"(?m)^{re.escape(sources.CELL)}$", path.read_text("utf-8")):
+        before = getattr(module, entry, None)
         try:
             exec(compile(padding + cell, path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
@@ -180,9 +182,14 @@ def _run_notebook(path: Path, entry: str) -> ModuleType:
                 raise
             print(f"A cell was skipped: {describe(error)}")
             errors.append((re.search(rf"\b{re.escape(entry)}\b", cell) is not None, error))
+            last_attempt = error if sources.defines(cell.encode(), entry) else last_attempt
+        if getattr(module, entry, None) is not before:
+            last_attempt = None
         padding += "\n" * cell.count("\n")
     if errors and not hasattr(module, entry):
         raise max(errors, key=lambda one: one[0])[1]
+    if last_attempt:  # the definition that stands may be the starter's, or the real work
+        raise _NoEntry(f"the last cell that defines {entry} fails: {describe(last_attempt)}")
     return module
 
 
