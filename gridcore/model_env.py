@@ -10,6 +10,7 @@ from gridcore.env import GridEnv
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.model_batch import ModelBatch
+from gridcore.models.files.until_goal import require_plain
 from gridcore.models.listing import tables_of
 from gridcore.models.mdp import TabularMDP
 from gridcore.models.overrides import require_described
@@ -46,6 +47,8 @@ def make_copies(
         tables, own_limit = Tables.of_pomdp(model), model.horizon or _horizon_of(model.discount)
     else:
         tables = model if isinstance(model, Tables) else Tables.of_mdp(TabularMDP.of(model))
+        if tables.given:
+            require_plain(tables.given, "an env, whose episodes have a step limit")
         own_limit = _horizon_of(tables.given.discount if tables.given else None)
     return ModelBatch(tables, n, own_limit if max_steps is None else max_steps, time_limit)
 

@@ -22,7 +22,7 @@ from gridcore.errors import InputError
 from gridcore.frozen import numbers
 from gridcore.jit import Array
 from gridcore.models.by_state import ByState, policy_array, value_array
-from gridcore.models.files.until_goal import UntilGoal, with_infinite_misses
+from gridcore.models.files.until_goal import UntilGoal, require_plain, with_infinite_misses
 from gridcore.models.graph import Graph
 
 
@@ -77,6 +77,7 @@ def backward_induction(problem: object, horizon: int, gamma: float | None = None
     """
     mdp = TabularMDP.of(problem)
     gamma = discount_of(mdp, gamma)
+    require_plain(mdp, "a horizon")
     shape = checks.integer("horizon", horizon), mdp.n_states
     dtype = np.min_scalar_type(-mdp.n_actions)
     checks.fits_memory("a policy for each step", shape[0] * shape[1] * dtype.itemsize)
@@ -119,17 +120,16 @@ def evaluate_policy(
     if isinstance(policy, Mapping):
         policy = policy_array(policy, mdp, problem)
     chain, gamma = policy_chain_mdp(mdp, policy), discount_of(mdp, gamma)
-    if horizon is None:
-        if isinstance(mdp, UntilGoal) and gamma == 1 and not mdp.from_costs:
-            chain = with_infinite_misses(chain)
-        if isinstance(chain, UntilGoal):
-            only_action = np.zeros(chain.n_states, np.int64)
-            values = evaluate_policy(chain.simpler, only_action)
-            return chain.restored(values, only_action, lambda _: only_action)[0]
-        with np.errstate(all="ignore"):
-            reduction = Reduction(chain, gamma)
-            return reduction.values(_chain_values(reduction.graph, gamma))
-    return finite_horizon_values(chain, checks.integer("horizon", horizon), gamma)
+    if horizon is not None:
+        require_plain(mdp, "a horizon")
+        return finite_horizon_values(chain, checks.integer("horizon", horizon), gamma)
+    if isinstance(chain, UntilGoal):
+        only_action = np.zeros(chain.n_states, np.int64)
+        values = evaluate_policy(chain.simpler, only_action)
+        return chain.restored(values, only_action, lambda _: only_action)[0]
+    with np.errstate(all="ignore"):
+        reduction = Reduction(chain, gamma)
+        return reduction.values(_chain_values(reduction.graph, gamma))
 
 
 def _chain_values(graph: Graph, gamma: float) -> Array:
@@ -172,4 +172,6 @@ def policy_chain_mdp(mdp: TabularMDP, policy: ArrayLike) -> TabularMDP:
     mix = sparse.csr_array((probabilities.reshape(-1)[rows], np.arange(len(rows)), starts))
     mixed = mix @ mdp.matrix_rows(rows)
     rewards = np.einsum("sa,sa->s", probabilities, mdp.rewards)[:, None]
-    return TabularMDP(mixed.indptr, mixed.indices, mixed.data, rewards, _copy=False)
+    chain = TabularMDP(mixed.indptr, mixed.indices, mixed.data, rewards, _copy=False)
+    may_be_infinite = isinstance(mdp, UntilGoal) and not mdp.from_costs
+    return with_infinite_misses(chain) if may_be_infinite else chain

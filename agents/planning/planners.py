@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from agents.planning.answers import Planner, ask, checked_values, read_answer
-from agents.planning.bellman import available_actions
 from agents.planning.certificates import certify
 from agents.planning.from_start.solver import FROM_START, search_from_start
 from agents.planning.solver import METHODS, SHORT_NAMES, Solution, discount_of, run_method
@@ -14,7 +13,7 @@ from gridcore import TabularMDP, checks
 from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.models.by_state import ByState
-from gridcore.models.files.until_goal import UntilGoal
+from gridcore.models.files.until_goal import require_plain
 
 
 def solve(
@@ -53,8 +52,6 @@ def solve(
     """
     mdp = TabularMDP.of(problem)
     gamma = discount_of(mdp, gamma)
-    if isinstance(mdp, UntilGoal) and gamma != 1:
-        raise InputError("the reward until a goal is defined only for a gamma of 1")
     guess = None if start_values is None else checked_values(start_values, mdp, problem)
     if guess is not None and not (guess < np.inf).all():
         raise InputError("start_values must be finite numbers or -inf")
@@ -62,10 +59,8 @@ def solve(
         checks.integer("max_iterations", max_iterations, least=1)
         checks.positive("tol", tol)
         name = method_name(method)
-        if isinstance(mdp, UntilGoal) and not (mdp.from_costs and name in FROM_START):
-            found = solve(mdp.simpler, gamma, name, tol, max_iterations, callback, guess)
-            values, policy = mdp.restored(found.values, found.policy, lambda m: solve(m).policy)
-            return dataclasses.replace(found, values=values, policy=available_actions(mdp, policy))
+        if name in FROM_START:
+            require_plain(mdp, "a search from the start")
         run = search_from_start if name in FROM_START else run_method
         return run(mdp, gamma, name, tol, max_iterations, callback, guess)
     result = ask(

@@ -1,7 +1,7 @@
 """Running a built-in method until its values are proven close enough."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from agents.planning.auto.choice import auto, is_a_maze
 from agents.planning.bellman import EPSILON, available_actions, q_values
 from agents.planning.components.settling import Unproven
 from agents.planning.components.solver import ComponentSolver
+from agents.planning.proofs.arrival import quickest_policy
 from agents.planning.proofs.prover import Proof, Prover
 from agents.planning.undiscounted.reduction import Reduction
 from gridcore import TabularMDP, checks
 from gridcore.jit import Array
+from gridcore.models.files.until_goal import UntilGoal, require_plain
 from gridcore.models.graph import Graph
 
 _Method = Callable[[Graph, float, float, Array | None], basic_methods.Estimates]
@@ -71,6 +73,12 @@ def run_method(
     start_values: Array | None = None,
 ) -> Solution:
     """As `solve`, for one of the built-in `METHODS`, with arguments that are already checked."""
+    if isinstance(mdp, UntilGoal):
+        found = run_method(mdp.simpler, gamma, method, tol, max_iterations, callback, start_values)
+        values, policy = mdp.restored(
+            found.values, found.policy, lambda steps: run_method(steps, 1.0, "auto", 1e-6).policy
+        )
+        return replace(found, values=values, policy=available_actions(mdp, policy))
     # A number that overflows or is NaN fails the proof, so a warning would add nothing.
     with np.errstate(all="ignore"):
         iterations = backups = 0
@@ -124,8 +132,10 @@ def _by_components(
         return Solution(solver.values(), solver.policy, np.inf, False, iterations, backups)
     if callback is not None:
         callback(iterations + 1, solver.values())
-    policy = available_actions(mdp, solver.policy)
-    return Solution(solver.values(), policy, solver.error_bound, True, iterations + 1, backups)
+    values, policy, bound = solver.values(), solver.policy, solver.error_bound
+    if solver.may_be_slow:
+        policy, bound = quickest_policy(Reduction(mdp, 1.0), values, policy, bound, tol)
+    return Solution(values, available_actions(mdp, policy), bound, True, iterations + 1, backups)
 
 
 def _is_plausible(mdp: TabularMDP, guess: Array, gamma: float) -> bool:
@@ -207,4 +217,7 @@ class _Run:
 def discount_of(mdp: TabularMDP, gamma: float | None) -> float:
     """`gamma`, checked. If it is None, the model's own discount, or else 1."""
     gamma = mdp.discount if gamma is None else gamma
-    return 1.0 if gamma is None else checks.probability("gamma", gamma)
+    gamma = 1.0 if gamma is None else checks.probability("gamma", gamma)
+    if gamma < 1:
+        require_plain(mdp, "a gamma below 1")
+    return gamma

@@ -121,6 +121,8 @@ def assignments(given: list[str] | None) -> dict[str, arguments.Json]:
 
 def value(text: str) -> arguments.Json:
     """A number, a word, or a list or dict of them, as Python or YAML would write it."""
+    if quoted := re.fullmatch(r'"([^"]*)"', text.strip()):  # it stays text, whatever it holds
+        return quoted[1]
     flow = re.sub(r"^(\d+)[x×](\d+)$", r"\1,\2", text.strip()).replace("(", "[").replace(")", "]")
     if not flow.startswith(("[", "{")) and "," not in flow:
         return _typed(text.strip(" "))

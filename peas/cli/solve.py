@@ -125,7 +125,7 @@ def solve(
         ):
             raise InputError("the map has no goal: give --goal ROW,COLUMN, or --scen FILE")
         if export is not None:
-            own = given.mdp.discount if gamma is None else gamma
+            own = given.mdp.discount if gamma is None else discount_of(given.mdp, gamma)
             save_model(dataclasses.replace(given.mdp, discount=own), export)
         meter.bar("solving")
         try:

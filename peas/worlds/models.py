@@ -38,7 +38,9 @@ def model_named(
     """
     if not is_model_file(name):
         return _of_family(name, arguments, seed)
-    checks.known("argument of a model file", arguments, ["start", "horizon", *_OBJECTIVE])
+    is_umb = Path(name).suffix.lower() == ".umb"
+    own = _OBJECTIVE if is_umb else ["horizon"]
+    checks.known("argument of a model file", arguments, ["start", *own])
     objective = {key: arguments[key] for key in _OBJECTIVE if key in arguments}
     model = load_model(folder / os.path.expanduser(name), **objective)  # type: ignore[arg-type]
     if isinstance(model, TabularPOMDP):

@@ -1,5 +1,8 @@
 """`auto` at γ = 1, which solves one strongly connected component at a time."""
 
+from contextlib import suppress
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,8 +12,10 @@ from scipy.sparse.csgraph import connected_components
 from strategies import seeds
 
 from agents.planning import evaluate_policy, solve
+from agents.planning.components.settling import Unproven
 from agents.planning.components.solver import ComponentSolver
 from agents.planning.components.splitting import Split, split_states
+from agents.planning.components.structure import settle_certain
 from gridcore import TabularMDP, families
 
 
@@ -116,6 +121,54 @@ def test_of_two_sure_ways_to_the_end_the_quick_one_is_taken(falls_back, slips, p
     rewards[n] = prize
     mdp = TabularMDP.from_outcomes(np.arange(len(chances)) // 2, successors, chances, rewards)
     assert evaluate_policy(mdp, solve(mdp).policy, horizon=2000)[0] == pytest.approx(prize)
+
+
+def uphill(n, prize, quits, waits=False):
+    """Action 0 climbs by 0.3 and falls by 0.7, and only the top pays. In the last of `n` states it
+    pays `prize` and ends. Action 1 waits or climbs too, but in state 0 it may quit for `quits`."""
+    states, rewards = np.arange(n), np.zeros((n, 2))
+    climb = np.stack([states + 1, np.maximum(states - 1, 0)], axis=1)
+    successors = np.stack([climb, np.stack([states] * 2, axis=1) if waits else climb], axis=1)
+    successors[-1], rewards[-1] = n, prize
+    if quits is not None:
+        successors[0, 1], rewards[0, 1] = n, quits
+    return TabularMDP.from_outcomes(
+        np.arange(4 * n) // 2, successors.ravel(), [0.3, 0.7] * (2 * n), rewards
+    )
+
+
+@pytest.mark.parametrize(
+    ("prize", "quits", "waits"),
+    [(1, None, False), (1, None, True), (1, 0.5, True), (-5, None, False), (0, -1, False)],
+)
+def test_a_sure_prize_is_proven_however_long_the_way(prize, quits, waits):
+    """The climb takes about 10^368 steps, and with probability 1 it succeeds."""
+    solution = solve(uphill(1000, prize, quits, waits))
+    assert solution.converged and (solution.values == prize).all()
+    assert quits is None or solution.policy[0] == 0
+    assert not waits or (solution.policy[:-1] == 0).all()
+
+
+@given(seeds, st.integers(2, 40), st.sampled_from([(0.0,), (0.0, 0.0, 0.0, -1.0)]))
+def test_what_the_graph_settles_is_optimal(seed, n, rewards):
+    """With no tolerance that floats could meet, every component is handed on to its graph."""
+    mdp = layered(np.random.default_rng(seed), n, 2, rewards)
+    settled = []
+
+    def noting(problem, states, *others):
+        rest = settle_certain(problem, states, *others[:-1], 1e-6)
+        sure = np.setdiff1d(states, rest)
+        settled.append((sure, problem.values[sure], problem.errors[sure]))
+        return rest
+
+    solver = ComponentSolver(mdp, 1e-30)
+    patched = mock.patch("agents.planning.components.solver.settle_certain", noting)
+    with patched, suppress(Unproven), np.errstate(all="ignore"):
+        sum(solver.run())
+    truth = solve(mdp, method="pi", tol=1e-9).values
+    earned = evaluate_policy(mdp, solver.policy)
+    for states, values, errors in settled:
+        assert (np.abs([truth[states] - values, earned[states] - values]) <= errors + 1e-9).all()
 
 
 def test_haddad_and_monmeges_chain_is_proven():

@@ -14,9 +14,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.planning import evaluate_policy, solve
-from gridcore import load_model, save_model
-from gridcore.errors import FileError, LimitError
+from agents.planning import backward_induction, certify, evaluate_policy, solve
+from gridcore import ModelEnv, load_model, save_model
+from gridcore.errors import FileError, InputError, LimitError
 from peas.planning.problems import problem_of
 
 INF = np.inf
@@ -107,6 +107,23 @@ def test_an_infinite_maximum_leaves_the_other_states(path):
     assert answers(pickle.loads(pickle.dumps(mdp))) == [INF, 0, INF, 6]
 
 
+@pytest.mark.parametrize("free", [[(0, {0: 1})], [(0, {2: 1})]])
+@pytest.mark.parametrize("minimise", [False, True])
+def test_a_goal_that_can_be_missed_allows_no_discount_and_no_step_limit(path, free, minimise):
+    members = members_of([[*free, (5, {1: 1})], [], [(0, {0: 1})]])
+    mdp = load(path, members, reach="goal", reward="cost", minimise=minimise)
+    assert certify(mdp, solve(mdp).values).converged
+    for use in (
+        lambda: solve(mdp, 0.9),
+        lambda: solve(mdp, method="lrtdp"),
+        lambda: backward_induction(mdp, 10),
+        lambda: evaluate_policy(mdp, [0, 0, 0], horizon=10),
+        lambda: ModelEnv(mdp),
+    ):
+        with pytest.raises(InputError, match="may miss its goal"):
+            use()
+
+
 def earned(states, policy):
     """The reward until state 0 under PRISM's rule, by dense algebra on the file's own choices."""
     n = len(states)
@@ -193,6 +210,23 @@ def test_an_archive_cut_between_members_is_refused(path):
     whole = tar_of(members_of(RISK))
     with pytest.raises(FileError, match="no end"):
         load(path, whole[: whole.index(REWARDS.encode())], reward="cost")
+
+
+def test_an_archive_that_hides_or_lacks_a_member_is_refused(path):
+    whole = tar_of(members := members_of(RISK))
+    header = whole.index(REWARDS.encode())
+    with pytest.raises(FileError, match="is blank"):
+        load(path, whole[:header] + bytes(512) + whole[header + 512 :], reward="cost")
+    del members["branch-to-target.bin"]
+    with pytest.raises(FileError, match="no branch-to-target"):
+        load(path, members, reach="goal")
+
+
+def test_a_label_in_quotes_stays_text_on_the_command_line(path, peas):
+    members = members_of(RISK)
+    members["index.json"]["annotations"]["aps"]["goal"] = {"alias": "(s,1)"}
+    path.write_bytes(tar_of(members))
+    assert "start value  1" in peas('solve --set reach="(s,1)"', path).out
 
 
 def test_limits(path):

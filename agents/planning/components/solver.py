@@ -9,6 +9,8 @@ Each component comes after those that it leads to, so their values and errors ar
 It works in floats, and gives up where they are not enough, or if a reward may have no limit.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from agents.planning.bellman import SLACK
@@ -16,7 +18,15 @@ from agents.planning.components.part import LARGEST, ROWS, Part, Problem
 from agents.planning.components.settling import Backups, Settler, Unproven
 from agents.planning.components.single_states import solve_states
 from agents.planning.components.splitting import Split, split_states
-from agents.planning.components.structure import ESTIMATE, FAILED, LOWER, SOLVED, prepare
+from agents.planning.components.structure import (
+    ESTIMATE,
+    FAILED,
+    LOWER,
+    SOLVED,
+    Preparation,
+    prepare,
+    settle_certain,
+)
 from agents.planning.components.sweeps import SETTLED, begin_stage, end_stage, greedy_sweep
 from gridcore import TabularMDP
 from gridcore.jit import Array, lean_kernel
@@ -40,6 +50,7 @@ class ComponentSolver:
         self.policy, nodes = np.zeros(n, np.int64), np.full(n + 1, -1, np.int32)
         self._problem = Problem(*mdp.arrays, available, values, np.zeros(n + 1), self.policy, nodes)
         self._unfinished: tuple[Array, Part] | None = None  # the states whose estimate it seeks
+        self.may_be_slow = False  # whether some of the policy was chosen with no regard to speed
 
     @property
     def error_bound(self) -> float:
@@ -86,13 +97,31 @@ class ComponentSolver:
         raise Unproven
 
     def _solve(self, states: Array) -> Backups:
+        """If episodes are too long for the stages to prove a component, its graph settles more."""
         problem, whole, split = self._problem, self._whole, self._split
         if problem.rewards[states[:: len(states) // SAMPLE + 1]].max() < 0:
             # With costs, evaluation goes outwards from the exit, and the other sweeps can take the
             # order that suits the cache. Models tend to number the start first and the goal last.
             states[::-1].sort()
         found = prepare(problem, states, whole, self._merged, split)
-        states, settler = states[: found.n_alive], Settler(found, self._tol)
+        states, is_finished = states[: found.n_alive], False
+        with suppress(Unproven):
+            yield from self._stages(states, found)
+            is_finished = True
+        if is_finished and problem.errors[states].max(initial=0) <= self._tol:
+            return
+        rest = settle_certain(problem, states, whole, split, found.is_merged, self._tol)
+        if len(rest) < len(states):
+            self.may_be_slow, self._unfinished = True, None
+            if len(rest):
+                found = prepare(problem, rest, whole, self._merged, split)
+                yield from self._stages(rest[: found.n_alive], found)
+        elif not is_finished:
+            raise Unproven
+
+    def _stages(self, states: Array, found: Preparation) -> Backups:
+        problem, whole, split = self._problem, self._whole, self._split
+        settler = Settler(found, self._tol)
         for stage in range(found.stage, SOLVED):
             part = self._merged if found.is_merged and stage != LOWER else whole
             begin_stage(problem, states, part, split, found, stage, self._tol, self._has_guess)

@@ -1,4 +1,4 @@
-"""What a component's graph alone can settle: dead ends, end components, and level values.
+"""What a component's graph alone can settle: dead ends, end components, and certain values.
 
 A component is *level* if it has no reward and all its exits have one value, as where a goal is
 reached with probability 0 or 1. `undiscounted.reduction` explains the other two terms.
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.planning.bellman import EPSILON
 from agents.planning.components.part import NODES, ROWS, Part, Problem, Survey, gather
 from agents.planning.components.splitting import Split, keep_apart, split_graph
 from gridcore.jit import Array, lean_kernel
@@ -69,6 +70,43 @@ def _settle_level(problem: Problem, states: Array, part: Part, survey: Survey) -
         problem.values[state], problem.errors[state] = survey.level, survey.inherited_error
         part.chosen[node], problem.policy[state] = row, part.actions[row]
     return SOLVED if survey.level == 0 else LOWER
+
+
+def settle_certain(
+    problem: Problem, states: Array, part: Part, split: Split, can_stay: bool, tol: float
+) -> Array:
+    """Settle the states that can be sure of the best exit at no cost, and return the others.
+
+    No state is worth more than that exit, so it does not matter how long the way there takes.
+    `can_stay` says that the component has end components, which are as good as an exit to 0.
+    """
+    keep_apart(len(states), split)
+    survey = gather(problem, states, split, part)
+    if not survey.is_valid or survey.least_cost < 0:
+        return states
+    n_rows, last = part.size[ROWS], part.offsets[1 : part.size[ROWS] + 1] - 1
+    exits = np.flatnonzero(part.successors[last] == len(states))
+    exiting = part.probabilities[last[exits]]
+    worth = part.gains[exits] / exiting
+    errors = part.errors[exits] / exiting + (part.lengths[exits] + 3) * EPSILON * np.abs(worth)
+    best = worth.max(initial=0.0 if can_stay else -np.inf)
+    is_best = best - worth + errors <= tol / 2
+    part.allowed[:n_rows] = part.gains[:n_rows] == 0
+    part.allowed[exits] = is_best
+    reverse(part)
+    if can_stay and best == 0:
+        _prune(part, split)
+        rows = np.flatnonzero(part.allowed[:n_rows])
+        part.towards[: len(states)] = NO_ROW
+        part.towards[part.owners[rows]] = rows
+    else:
+        _sure_to_exit(part, split)
+    is_sure = part.towards[: len(states)] != NO_ROW
+    above, below = worth + errors - best, (best - worth + errors)[is_best]
+    problem.values[states[is_sure]] = best
+    problem.errors[states[is_sure]] = max(above.max(initial=0), below.max(initial=0))
+    problem.policy[states[is_sure]] = part.actions[part.towards[: len(states)][is_sure]]
+    return states[~is_sure]
 
 
 @lean_kernel
@@ -165,12 +203,18 @@ def _all_can_exit(part: Part, split: Split) -> bool:
     """Whether no node is a dead end. Otherwise the dead ends are left with no row `towards`."""
     for row in range(part.size[ROWS]):
         part.allowed[row] = True
+    return bool(_sure_to_exit(part, split) == part.size[NODES])
+
+
+@lean_kernel
+def _sure_to_exit(part: Part, split: Split) -> int:
+    """Count the nodes that allowed rows are sure to lead out of. Only they get a row `towards`."""
     n_left = part.size[NODES]
     while search_from_exit(part) < n_left:
         for row in range(part.size[ROWS]):
             part.allowed[row] &= part.towards[part.owners[row]] != NO_ROW
         n_left = _prune(part, split)
-    return bool(n_left == part.size[NODES])
+    return n_left
 
 
 @lean_kernel

@@ -1,7 +1,6 @@
 """Reading the unified Markov binary format (UMB), which PRISM, Storm and Modest write."""
 
 import gzip
-import io
 import json
 import lzma
 import tarfile
@@ -76,7 +75,8 @@ class _Archive:
         # A missing member has a meaning, so a file that was cut short must not pass.
         if self._last_header != bytes(tarfile.BLOCKSIZE):
             raise EOFError("the archive has no end")
-        self._stream.seek(MAX_HEADERS, io.SEEK_CUR)  # past the padding, to verify the checksum
+        if self._stream.read(MAX_HEADERS).strip(b"\0"):  # reading on verifies the checksum too
+            raise EOFError("a header in the archive is blank")
         return found
 
     def _name(self, member: tarfile.TarInfo) -> str:
@@ -125,6 +125,8 @@ def _read(archive: _Archive, objective: Objective) -> TransitionSystem:
     _require_within("it", sum(sizes.values()), MAX_UNPACKED)
     checks.fits_memory("reading it", 6 * sum(sizes.values()))
     found = archive.members(sizes)
+    if n_branches and "branch-to-target.bin" not in found:
+        raise InputError("it has no branch-to-target.bin")
 
     def array(name: str, dtype: str) -> Array:
         return np.frombuffer(found.get(name) or bytes(sizes[name]), dtype)
@@ -180,7 +182,10 @@ def _field(parent: object, key: str, kind: type[T], default: T | None = None) ->
 
 def _by_name(annotations: Json) -> dict[str, tuple[str, object]]:
     """The identifier and the entry of each annotation, by its alias if it has one."""
-    return {_field(entry, "alias", str, key): (key, entry) for key, entry in annotations.items()}
+    named = {_field(entry, "alias", str, key): (key, entry) for key, entry in annotations.items()}
+    if len(named) < len(annotations):
+        raise InputError("two of its labels, or two of its rewards, have the same name")
+    return named
 
 
 def _width(what: str, number_type: Json) -> int:

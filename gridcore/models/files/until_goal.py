@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gridcore.errors import InputError
 from gridcore.jit import Array
 from gridcore.models.graph import Graph
 from gridcore.models.mdp import TabularMDP
@@ -22,10 +23,10 @@ TOKEN = 1e-200
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class UntilGoal(TabularMDP):
-    """An MDP with steps of `TOKEN`, which is solved exactly by way of a simpler one.
+    """An MDP whose rewards were changed so, which is solved exactly by way of a simpler one.
 
     Attributes:
-        simpler: an MDP with the same states and actions, no such steps, and no value of +inf.
+        simpler: an MDP with the same states and actions, no step of `TOKEN`, and no value of +inf.
         restored: turns the optimal values and policy of `simpler` into those of this MDP. It is
             also given a planner, with which to find quick ways through the end components.
     """
@@ -35,6 +36,15 @@ class UntilGoal(TabularMDP):
 
     def __reduce__(self) -> tuple[Callable[..., TabularMDP], tuple[object, ...]]:
         return functools.partial(_until_goal, **_fields(self)), ()
+
+
+def require_plain(mdp: TabularMDP, use: str) -> None:
+    """Raise `InputError` if the model's rewards are right only for the total of a whole episode."""
+    if isinstance(mdp, UntilGoal):
+        raise InputError(
+            f"this model does not allow {use}: a policy may miss its goal, which makes the reward "
+            "until that goal infinite"
+        )
 
 
 def with_infinite_misses(mdp: TabularMDP, deadlocks: Array | None = None) -> TabularMDP:
@@ -83,10 +93,14 @@ def _for_minimum(mdp: TabularMDP) -> TabularMDP:
     following[members[:-1][chained]] = members[1:][chained]
     simpler = _rewired(mdp, inside, following, 0.0 - (following == states)[:, None], entries)
     if not chained.any():  # only waiting in place was free, and now it is not
-        return simpler
+        return _until_goal(**_fields(simpler, simpler=simpler, restored=_as_they_are))
     rewards = np.where(inside, -TOKEN, mdp.rewards)
     restored = functools.partial(_through_components, mdp, inside, entries[:-1])
     return _until_goal(**_fields(mdp, rewards=rewards, simpler=simpler, restored=restored))
+
+
+def _as_they_are(values: Array, policy: Array, _: BestPolicy) -> tuple[Array, Array]:
+    return values, policy
 
 
 def _through_components(
