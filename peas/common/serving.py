@@ -28,6 +28,7 @@ class _Parent(event.Listener):
         self.pipe: IO[bytes] | None = None
         self.hang_limit = STALL_LIMIT
         self.last_message = 0.0
+        self.paused_cpu = self._paused_at = 0.0
         self._pauses = 0
         self._lock = threading.RLock()
 
@@ -48,6 +49,7 @@ class _Parent(event.Listener):
         with self._lock:
             self._pauses += 1
             if self._pauses == 1:
+                self._paused_at = time.process_time()
                 self.send("paused")
 
     def on_end(self, _: object = None) -> None:
@@ -55,6 +57,7 @@ class _Parent(event.Listener):
             self._pauses -= 1
             if self._pauses == 0:
                 self.send("resumed")
+                self.paused_cpu += time.process_time() - self._paused_at
 
 
 _parent = _Parent()
@@ -80,6 +83,12 @@ def untimed() -> Iterator[None]:
         yield
     finally:
         _parent.on_end()
+
+
+def cpu_time() -> float:
+    """The seconds used by this process and its children that have ended, but not on compiling."""
+    times = os.times()
+    return time.process_time() - _parent.paused_cpu + times.children_user + times.children_system
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:

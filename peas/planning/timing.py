@@ -1,8 +1,6 @@
 """Timing a planner in a process of its own, which a time limit can end."""
 
 import functools
-import os
-import time
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +13,7 @@ from agents.planning.bellman import largest_error
 from gridcore import TabularMDP
 from gridcore.jit import Array
 from peas.common.fingerprint import Inputs, include, recording
+from peas.common.serving import cpu_time
 from peas.common.worker import CallFailed, TimedOut, Worker
 from peas.planning.planners import load_planner
 
@@ -86,20 +85,14 @@ def _load(trial: PlannerTrial) -> None:
 def _run() -> tuple[Timing, Inputs]:
     trial, planner, inputs = _loaded[-1]
     with recording(inputs):
-        began = _cpu_time()
+        began = cpu_time()
         result = ask(planner, trial.mdp, trial.gamma, tol=trial.tol)
-        seconds = _cpu_time() - began
+        seconds = cpu_time() - began
     status = "ok" if getattr(result, "converged", True) else "not converged"
     timing = Timing(status, [seconds], read_answer(result, trial.mdp))
     timing.error_bound = getattr(result, "error_bound", None)
     timing.covered = result.covered if isinstance(result, Solution) else None
     return timing, inputs
-
-
-def _cpu_time() -> float:
-    """The seconds used by all threads of this process, and by those it started that have ended."""
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
 
 
 def warm_up(planner: Planner, gamma: float) -> None:
@@ -113,18 +106,18 @@ def _error_curve(truth: Array, covered: Array | None) -> list[tuple[float, float
     trial, planner, _ = _loaded[-1]
     curve: list[tuple[float, float]] = []
     states = slice(None) if covered is None else covered
-    spent, resumed, due = 0.0, _cpu_time(), 0.0
+    spent, resumed, due = 0.0, cpu_time(), 0.0
 
     def note(iteration: int, values: Array) -> None:
         nonlocal spent, resumed, due
-        spent += _cpu_time() - resumed
+        spent += cpu_time() - resumed
         if spent >= due:
             curve.append((spent, largest_error(np.asarray(values, float)[states], truth[states])))
             due = 1.03 * spent  # the plot's axis is logarithmic
-        resumed = _cpu_time()
+        resumed = cpu_time()
 
     result = ask(planner, trial.mdp, trial.gamma, tol=trial.tol, callback=note)
-    spent += _cpu_time() - resumed
+    spent += cpu_time() - resumed
     # The last iterations may have been skipped, and the curve should end at the answer.
     if curve and (answer := read_answer(result, trial.mdp).values) is not None:
         curve.append((spent, largest_error(answer[states], truth[states])))

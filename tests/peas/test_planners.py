@@ -1,9 +1,11 @@
 """Anyone's planner in `solve` and `bench`."""
 
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -108,6 +110,24 @@ def test_bench_shows_the_error_at_the_start_and_the_loss_of_the_policy():
     assert lost["largest_policy_loss"] == pytest.approx(2) and len(lost["repeats"]) == 2
     measures = [partial[key] for key in ("error", "start_error", "policy_loss")]
     assert measures == pytest.approx([5, 0, 0], abs=1e-6)
+
+
+@pytest.mark.usefixtures("processes")
+def test_bench_counts_a_planners_work_but_not_its_sleep_or_its_compiling():
+    def plan(mdp, gamma):
+        def work(seconds):
+            end = time.process_time() + seconds
+            while time.process_time() < end:
+                pass
+
+        with numba.core.compiler_lock.global_compiler_lock:
+            work(0.3)
+        time.sleep(0.3)
+        work(0.01)
+        return VALUES
+
+    (row,) = product.bench([LINE], [plan], repeats=1)
+    assert 0.01 <= row["seconds"] < 0.3
 
 
 def test_bench_plots_error_against_time_on_any_env(peas):
