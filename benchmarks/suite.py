@@ -86,7 +86,7 @@ def write_reference(out="suite-reference", steps=STEPS):
         one.reference, one.built_in = True, index >= len(generic)
         one.by_seed = {task: np.round(own, 4).tolist() for task, own in one.by_seed.items()}
         one.curves = {task: list(map(thinned, own)) for task, own in one.curves.items()}
-    record = {"suite_version": terms.version, "steps": steps, "tasks": list(terms.scales)}
+    record = {"suite_version": terms.version, "tasks": list(terms.scales)}
     path = reference.PATH if steps == STEPS else folder / reference.PATH.name
     path.write_text(compact(record | {"agents": list(map(dataclasses.asdict, everyone))}) + "\n")
 

@@ -219,7 +219,8 @@ class WallSensor(NoisySensor):
     @cached_property
     def _chances(self) -> Array:
         errors = (_PATTERNS[:, None] != _PATTERNS).sum(axis=2)
-        return self.noise**errors * (1 - self.noise) ** (4 - errors)
+        # The last bit of numpy's powers depends on the processor, and can steer a search.
+        return np.array([self.noise**k * (1 - self.noise) ** (4 - k) for k in range(5)])[errors]
 
 
 @dataclass(frozen=True)

@@ -173,6 +173,32 @@ def recording(inputs: Inputs) -> Iterator[Inputs]:
         inputs.add_imports()
 
 
+@contextmanager
+def noting_paths() -> Iterator[None]:
+    """Meanwhile, a file counts as read if the user's code gives its path to a function.
+
+    Compiled code, such as that which loads TorchScript or ONNX, opens files with no audit event.
+    """
+    times: dict[str, float] = {}
+
+    def on_call(frame: FrameType, *_: object) -> None:
+        if frame.f_back is not None and is_users(frame.f_back.f_code.co_filename):
+            for given in frame.f_locals.values():
+                for one in given if type(given) is tuple else [given]:  # a tuple may be *args
+                    if isinstance(one, str | Path) and os.path.isfile(one):
+                        times.setdefault(os.path.abspath(one), os.path.getmtime(one))
+
+    before = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
+        for path, then in times.items():
+            if os.path.isfile(path) and os.path.getmtime(path) == then:  # or it was written
+                _note("file", path)
+
+
 def include(inputs: Inputs) -> None:
     """Add to each recording what another process has used."""
     for own in _recording:

@@ -22,4 +22,5 @@ def reference_scores(terms: Terms) -> list[Scores]:
         raise InputError("the reference results are of all test episodes: leave out --episodes")
     if others := [task for task in terms.scales if task not in record["tasks"]]:
         raise InputError(f"{others[0]} is outside peas.SUITE, so it has no reference results")
-    return [Scores(**one) for one in record["agents"]]
+    everyone = (Scores(**one) for one in record["agents"])
+    return [scores for scores in everyone if scores.by_seed.keys() & terms.scales.keys()]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gridcore import checks
 from peas.common.files import Row
 from peas.rl_suite.entrants import SuiteEntry, Terms
 from peas.rl_suite.scale import Scale
@@ -28,6 +29,7 @@ class Scores:
     agent: str
     seeds: int
     varied: str = CHOICES
+    steps: int | None = None  # the budget of each training run, if the suite did the training
     by_seed: dict[str, list[float]] = field(default_factory=dict)
     curves: dict[str, list[Curve]] = field(default_factory=dict)
     not_played: dict[str, str] = field(default_factory=dict)  # with the reason
@@ -52,6 +54,7 @@ class Scores:
             **(dict.fromkeys(overall) if self.built_in and not_played else overall),
             "seeds": self.seeds,
             "varied": self.varied,
+            "steps": self.steps,
             "tasks": {task: float(np.mean(own)) for task, own in by_seed.items()},
             "tasks_ci95": {
                 task: float(mean_ci95(np.array([own]), trained)) if has_spread else math.inf
@@ -68,17 +71,22 @@ class Scores:
 
 
 def read_scores(entry: SuiteEntry, store: ResultStore) -> Iterator[tuple[Scores, list[Row]]]:
-    """Each entrant's scores, with the sweep's row for each of its runs that counts."""
+    """Each entrant's scores, with the sweep's row for each of its runs that has a score."""
     found = defaultdict(list)
     for job, _ in store.study:
         found[job.series.world.env, job.series.work.name].append(store.get(job) or {})
     for entrant in entry.entrants:
         scores, runs = Scores(entrant.label, entry.seeds), []
+        if entrant.settings:
+            scores.steps = checks.integer("steps", entrant.settings["steps"])
         for task, scale in entry.terms.scales.items():
             key = entry.env_id(task), entrant.name_in(task)
             rows = found[key]
             if entrant.settings or any(row.get("per_seed") for row in rows):
                 scores.varied = TRAINING
+            names = {"agent": entrant.label, "task": task}
+            scored = (row for row in rows if "mean" in row)
+            runs += [row | names | {"normalised": scale.normalised(row["mean"])} for row in scored]
             failures = (f"it failed: {row['error']}" for row in rows if "error" in row)
             if reason := store.study.unsuited.get(key) or next(failures, ""):
                 scores.not_played[task] = reason
@@ -87,11 +95,7 @@ def read_scores(entry: SuiteEntry, store: ResultStore) -> Iterator[tuple[Scores,
             paths = (store.folder / row["run"] / "curve.csv" for row in rows if "run" in row)
             if curves := list(filter(None, _read_curves(paths, scale))):
                 scores.curves[task] = curves
-            runs += [
-                row | {"agent": entrant.label, "task": task, "normalised": score}
-                for row, score in zip(rows, scores.by_seed[task], strict=True)
-            ]
-        if not runs:
+        if not scores.by_seed:
             scores.varied = NOTHING
         yield scores, runs
 

@@ -34,6 +34,8 @@ def lines(rows: list[Row]) -> Iterator[list[str]]:
     for key, name in OVERALL.items():
         yield [name, *(_overall(row, key) for row in rows), ""]
     yield ["over", *map(what_varied, rows), ""]
+    if any(row["steps"] for row in rows):
+        yield ["training steps", *(f"{row['steps']:,}" if row["steps"] else "" for row in rows), ""]
 
 
 def _in_task(row: Row, task: str) -> str:
@@ -48,5 +50,6 @@ def _in_task(row: Row, task: str) -> str:
 def _overall(row: Row, key: str) -> str:
     if row[key] is None:
         return "–"
-    half = row[f"{key}_high"] - row[key]
-    return plus_minus(row[key], half, 2) if row["seeds"] > 1 else f"{row[key]:z.2f}"
+    if row["seeds"] == 1 or row["varied"] == NOTHING:
+        return f"{row[key]:z.2f}"
+    return plus_minus(row[key], row[f"{key}_high"] - row[key], 2)

@@ -66,6 +66,8 @@ def make_agent(agent: object, env: Env | Task, folder: Path = Path()) -> Agent:
             raise Unsuitable(f"this world's built-in agents are {', '.join(task.agents())}")
         if name.endswith(".py"):
             raise InputError(f"say which class or function of {name} is meant: {name}:name")
+        if ":" not in name and Path(name).name != name:
+            raise InputError(f"there is no run's folder {name}")
         if ":" not in name:
             checks.known("agent", [name], [*task.agents(), "a run's folder", "file.py:name"])
         return _users_agent(plugins.load(name, folder), task)

@@ -1,13 +1,12 @@
 """The kinds of work that a job can do in a world. All of it runs in worker processes."""
 
 import dataclasses
-import functools
 import inspect
 import json
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self, TypeVar
@@ -17,7 +16,7 @@ from gridcore.errors import InputError
 from peas.common import plugins
 from peas.common.failures import blaming
 from peas.common.files import Row
-from peas.common.fingerprint import digest
+from peas.common.fingerprint import digest, noting_paths
 from peas.common.serving import report_progress, untimed
 from peas.scoring.comparison import optimum_of, run_episodes
 from peas.scoring.roster import make_agent, run_of
@@ -149,19 +148,21 @@ class ScoreAgent(Scoring):
             return lambda task, seed: self.name.replace(SEED, str(seed))
         if self.files or not self.code():
             return None
-        found = plugins.load(self.name, world.folder)
-        is_function = inspect.isfunction(found) or isinstance(found, functools.partial)
-        parameters = inspect.signature(found).parameters if is_function else ()
+        found, parameters = plugins.load(self.name, world.folder), list[str]()
+        with suppress(TypeError, ValueError):  # it is no function, or it is written in C
+            parameters = [] if inspect.isclass(found) else [*inspect.signature(found).parameters]
         return found if "task" in parameters and "seed" in parameters else None
 
     def run(self, world: World, seeds: Seeds) -> tuple[Row, Files]:
         task, began = world.task(), time.perf_counter()
-        if make := self._maker(world):
-            with blaming(self.name):
-                given = make(task=world.env, seed=seeds.training)
-            agent = make_agent(given, task, world.folder)
-        elif not self.files:
-            agent = make_agent(self.name, task, world.folder)
+        make = None
+        if not self.files:
+            with noting_paths():
+                given: object = self.name
+                if make := self._maker(world):
+                    with blaming(self.name):
+                        given = make(task=world.env, seed=seeds.training)
+                agent = make_agent(given, task, world.folder)
         else:
             with _temporary_folder() as folder, self._loading():
                 for name, content in self.files.items():

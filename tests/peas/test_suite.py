@@ -79,12 +79,16 @@ def test_the_shipped_scale_is_true_and_the_test_seeds_are_kept_from_training(nam
     assert not isinstance(gym.make_vec(name, 2), gym.vector.SyncVectorEnv)
     task, scale = World.of(name).task(), shipped_scales(VERSION)[name]
     is_exact = scale["one_agent"] == "the exact optimum"
-    ends = ["zero"] if is_exact else ["zero", "one"]
+    is_searched = scale["one_agent"] == "point-based"  # another processor may find another plan
+    ends = ["zero"] if is_exact or is_searched else ["zero", "one"]
     rows = product.compare(task, [scale[f"{end}_agent"] for end in ends], 3, TEST_SEED)
     for end, row in zip(ends, rows, strict=True):
         assert row["returns"] == pytest.approx(scale[end][:3], abs=1e-8)
     attainable, ceiling = rows[0]["attainable"], np.mean(np.atleast_1d(scale["ceiling"])[:3])
-    assert attainable["high"] <= ceiling + 1e-6  # a later release may prove more
+    assert attainable["high"] <= ceiling + (1e-3 if is_searched else 1e-6)  # or it proves more
+    if is_searched:
+        error = np.std(scale["one"]) / math.sqrt(len(scale["one"]))
+        assert np.mean(scale["one"]) == pytest.approx(attainable["low"], abs=3 * error)
     if is_exact:
         assert scale["one"] == scale["ceiling"]
         assert attainable["low"] == pytest.approx(ceiling, abs=1e-5)
@@ -182,6 +186,28 @@ def test_a_make_that_gives_no_agent_is_told_so_and_claims_no_variation(peas):
     line = f"suite --agents mine.py:make --tasks {ROOM} --episodes 4 --seeds 2 --jobs 1 --out out"
     (row,) = peas(f"{line} --json", status=1).json
     assert row["varied"] == "nothing" and "None is no agent" in row["not_played"][ROOM]
+
+
+def test_a_make_may_be_any_callable_and_a_failed_seed_hides_no_other(peas):
+    source = "import functools\n@functools.cache\ndef make(task, seed):\n"
+    write(mine_py=f"{source}    return ['random', 'runs/none'][seed]\n")
+    line = f"suite --agents mine.py:make --tasks {ROOM} --episodes 4 --seeds 2 --jobs 1 --out out"
+    assert "there is no run's folder runs/none" in peas(line, status=1).out
+    assert f"mine.py:make,{ROOM},0," in Path("out/scores.csv").read_text()
+
+
+def test_a_policy_that_compiled_code_loads_belongs_to_the_results(peas):
+    """`os.open` stands in for compiled code: the fingerprint does not see it either."""
+    write(
+        mine_py="import os\n"
+        "def load(path):\n    return int(os.read(os.open(path, os.O_RDONLY), 1))\n"
+        "def make(task, seed):\n    action = load(f'{seed}.bin')\n    return lambda _: action\n"
+    )
+    line = f"suite --agents mine.py:make --tasks {ROOM} --episodes 4 --jobs 1 --out out"
+    Path("0.bin").write_text("0")
+    peas(line)
+    Path("0.bin").write_text("1")
+    assert "0.bin has changed" in peas(line, status=2).err
 
 
 def test_an_agent_for_flat_vectors_plays_the_same_episodes_on_the_same_scale(peas):
