@@ -176,8 +176,8 @@ def test_the_shipped_reference_shows_that_each_task_is_hard_but_not_hopeless():
     assert len(generic) == 4 and not any(row["not_played"] for row in generic)
     for task in product.SUITE:
         seeds = np.array([row["by_seed"][task] for row in generic])
-        assert seeds.shape == (4, 3) and seeds.mean(axis=1).max() <= 0.9
-        errors = seeds.std(axis=1, ddof=1) / math.sqrt(3)
+        assert seeds.shape == (4, 5) and seeds.mean(axis=1).max() <= 0.9
+        errors = seeds.std(axis=1, ddof=1) / math.sqrt(5)
         assert (seeds.mean(axis=1) - 2 * errors).max() > 0.05
 
 
