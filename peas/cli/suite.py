@@ -136,6 +136,8 @@ def _print(rows: list[Row]) -> None:
 
 
 def _folded(words: str) -> str:
-    """In lines about as wide as a score with its interval."""
+    """In lines about as wide as a score with its interval. A range gets a line of its own."""
+    if re.fullmatch(r"[-\d.]+ \(.*\)", words):
+        return words.replace(" (", "\n(")
     breakable = re.sub(r"(\w{8,}=)(?=\w{4})", r"\1 ", words)
     return textwrap.fill(breakable, 12, break_long_words=False)
