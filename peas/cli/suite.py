@@ -136,8 +136,8 @@ def _print(rows: list[Row]) -> None:
 
 
 def _folded(words: str) -> str:
-    """In lines about as wide as a score with its interval. A range gets a line of its own."""
+    """In lines about as wide as a score with its interval. A range begins a new line."""
     if re.fullmatch(r"[-\d.]+ \(.*\)", words):
-        return words.replace(" (", "\n(")
+        return words.replace(" (", "\n(").replace(" to ", " to\n")
     breakable = re.sub(r"(\w{8,}=)(?=\w{4})", r"\1 ", words)
     return textwrap.fill(breakable, 12, break_long_words=False)

@@ -9,6 +9,7 @@ import functools
 import glob
 import hashlib
 import importlib.util
+import itertools
 import os
 import sys
 import threading
@@ -27,6 +28,7 @@ ABSENT = "absent"  # the digest of a file that does not exist
 UNSTEADY = "unsteady"  # the digest of a file that changed while it was in use; none equals it
 LISTING = "/"  # ends the name of a listing, which is a glob pattern
 _LARGE_FILE_BYTES = 2**20
+_MOST_TRACED_CALLS = 100_000  # tracing makes a call ten times slower, so it ends after so many
 _MAKES_NEW = os.O_TRUNC | os.O_EXCL  # a file that is opened so has no earlier content to read
 # These modules read files and list folders for Python's own ends.
 _MACHINERY = ("importlib._bootstrap", "importlib.metadata", "linecache")
@@ -180,15 +182,18 @@ def noting_paths() -> Iterator[None]:
     Compiled code, such as that which loads TorchScript or ONNX, opens files with no audit event.
     """
     times: dict[str, float] = {}
+    calls, before = itertools.count(), sys.gettrace()
 
     def on_call(frame: FrameType, *_: object) -> None:
-        if frame.f_back is not None and is_users(frame.f_back.f_code.co_filename):
-            for given in frame.f_locals.values():
-                for one in given if type(given) is tuple else [given]:  # a tuple may be *args
-                    if isinstance(one, str | Path) and os.path.isfile(one):
-                        times.setdefault(os.path.abspath(one), os.path.getmtime(one))
+        if frame.f_back is None or not is_users(frame.f_back.f_code.co_filename):
+            return
+        if next(calls) == _MOST_TRACED_CALLS:
+            sys.settrace(before)
+        for given in frame.f_locals.values():
+            for one in given if type(given) is tuple else [given]:  # a tuple may be *args
+                if issubclass(type(one), str | Path) and os.path.isfile(one):
+                    times.setdefault(os.path.abspath(one), os.path.getmtime(one))
 
-    before = sys.gettrace()
     sys.settrace(on_call)
     try:
         yield

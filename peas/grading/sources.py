@@ -23,9 +23,8 @@ _IPYTHON = re.compile(
     rb"|^(?P<indent>(?:\xef\xbb\xbf)?[ \t]*)(?:!(?!=)|%[%A-Za-z])(?:\\\r?\n|[^\r\n])*+",
     re.MULTILINE,
 )
-_EXPORTED = re.compile(
-    rb"^([ \t]*)get_ipython\(\)\.[^\r\n]*", re.MULTILINE
-)  # Jupyter's form of them
+# Jupyter exports such a command as a call.
+_EXPORTED = re.compile(rb"^([ \t]*)get_ipython\(\)\.[^\r\n]*", re.MULTILINE)
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!writefile|file|time|capture|prun)")
 _SCOPES = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 

@@ -148,10 +148,11 @@ class ScoreAgent(Scoring):
             return lambda task, seed: self.name.replace(SEED, str(seed))
         if self.files or not self.code():
             return None
-        found, parameters = plugins.load(self.name, world.folder), list[str]()
+        found = plugins.load(self.name, world.folder)
         with suppress(TypeError, ValueError):  # it is no function, or it is written in C
-            parameters = [] if inspect.isclass(found) else [*inspect.signature(found).parameters]
-        return found if "task" in parameters and "seed" in parameters else None
+            if {"task", "seed"} <= inspect.signature(found).parameters.keys():
+                return None if inspect.isclass(found) else found
+        return None
 
     def run(self, world: World, seeds: Seeds) -> tuple[Row, Files]:
         task, began = world.task(), time.perf_counter()

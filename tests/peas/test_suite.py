@@ -199,8 +199,8 @@ def test_a_make_may_be_any_callable_and_a_failed_seed_hides_no_other(peas):
 def test_a_policy_that_compiled_code_loads_belongs_to_the_results(peas):
     """`os.open` stands in for compiled code: the fingerprint does not see it either."""
     write(
-        mine_py="import os\n"
-        "def load(path):\n    return int(os.read(os.open(path, os.O_RDONLY), 1))\n"
+        mine_py="import os, pathlib\n"
+        "def load(path):\n    return int(os.read(os.open(pathlib.Path(path), 0), 1))\n"
         "def make(task, seed):\n    action = load(f'{seed}.bin')\n    return lambda _: action\n"
     )
     line = f"suite --agents mine.py:make --tasks {ROOM} --episodes 4 --jobs 1 --out out"

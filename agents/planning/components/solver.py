@@ -58,11 +58,13 @@ class ComponentSolver:
 
     def values(self) -> Array:
         """The values so far. Those of the components that are still to come are the guess, or 0."""
-        values = self._problem.values[:-1].copy()
+        self._keep_estimate()
+        return self._problem.values[:-1].copy()
+
+    def _keep_estimate(self) -> None:
         if self._unfinished:
             states, part = self._unfinished
-            values[states] = part.values[self._split.labels[: len(states)]]
-        return values
+            self._problem.values[states] = part.values[self._split.labels[: len(states)]]
 
     def run(self) -> Backups:
         """Raises `Unproven` unless it proves every value to within the tolerance."""
@@ -110,9 +112,11 @@ class ComponentSolver:
             is_finished = True
         if is_finished and problem.errors[states].max(initial=0) <= self._tol:
             return
+        self._keep_estimate()
+        self._unfinished = None
         rest = settle_certain(problem, states, whole, split, found.is_merged, self._tol)
         if len(rest) < len(states):
-            self.may_be_slow, self._unfinished = True, None
+            self.may_be_slow = True
             if len(rest):
                 found = prepare(problem, rest, whole, self._merged, split)
                 yield from self._stages(rest[: found.n_alive], found)

@@ -23,7 +23,7 @@ TOKEN = 1e-200
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class UntilGoal(TabularMDP):
-    """An MDP whose rewards were changed so, which is solved exactly by way of a simpler one.
+    """An MDP in which staying has a reward or a cost. It is solved by way of a simpler one.
 
     Attributes:
         simpler: an MDP with the same states and actions, no step of `TOKEN`, and no value of +inf.
