@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from gridcore.errors import InputError
 from gridcore.maps.files import naming
 
 CORRECTIONS, HEADER = "corrections.csv", ("student", "score", "note")
+_AFTER_A_HEADING = re.compile(r'\b(?:student|score)[ "]*([,;\t])', re.IGNORECASE)
 
 
 class Correction(NamedTuple):
@@ -34,7 +35,7 @@ def read_corrections(path: Path, students: Mapping[str, tuple[str, str]]) -> dic
             keys[_folded(label)].add(key)
     corrections: dict[str, Correction] = {}
     with naming(path):
-        for line, (student, score, note) in _lines(path):
+        for line, (student, score, note) in _lines(path, keys):
             matching = keys[_folded(student)]
             matching = {key for key in matching if student in students[key]} or matching
             if not matching:
@@ -47,21 +48,27 @@ def read_corrections(path: Path, students: Mapping[str, tuple[str, str]]) -> dic
     return corrections
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The number of each line that is not blank, with its student, score and note."""
+def _lines(path: Path, students: Container[str]) -> Iterator[tuple[int, list[str]]]:
+    """The number of each line below the header that is not blank, with its student, score and note.
+
+    A title above the header is passed over, unless it names one of the `students`.
+    """
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError('it is not UTF-8; in Excel, save it as "CSV UTF-8"') from None
-    delimiter = first[0] if (first := re.search("[,;\t]", text)) else ","
+    delimiter = found[1] if (found := _AFTER_A_HEADING.search(text)) else ","
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     rows = ([cell.strip().removeprefix("'") for cell in row] for row in reader)
     try:
-        header = [cell.casefold() for cell in next(filter(any, rows), HEADER)]
+        header = list(HEADER)
+        for row in filter(any, rows):
+            header = list(map(_folded, row))
+            if {*HEADER} <= {*header} or any(cell in students for cell in header):
+                break
         if any(header.count(name) != 1 for name in HEADER):
-            raise InputError(
-                f"its first line must name the columns {', '.join(HEADER)}, each in its own cell"
-            )
+            columns = ", ".join(HEADER)
+            raise InputError(f"it must begin by naming the columns {columns}, each in its own cell")
         for row in filter(any, rows):
             cells = dict(zip(header, row, strict=False))
             student, score, note = (cells.get(name, "") for name in HEADER)

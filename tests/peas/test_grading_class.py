@@ -260,6 +260,7 @@ STUDENTS = {"a": ("Žofie Ng", "11"), "b": ("Bo", "22"), "c": ("Bo", "33"), "d":
     [
         '\ufeffStudent;Score;Note\r\n;;\r\nžofie ng;0,5;"Late; sorry"\r\n\'=1.py;1\r\n',
         'note,score,student,by\nLate; sorry,"0,5",11,me\n\n,100%,=1.py\n',
+        "Week 3, by hand\nstudent\tscore\tnote\n11\t0.5\tLate; sorry\n=1.py\t1\n",
     ],
 )
 def test_corrections_are_read_as_a_spreadsheet_saves_them(folder, text):
@@ -283,6 +284,12 @@ def test_corrections_are_read_as_a_spreadsheet_saves_them(folder, text):
 def test_a_doubtful_correction_is_refused(folder, lines, words):
     write({"c.csv": f"student,score,note\n{lines}".encode("cp1250")})
     with pytest.raises(FileError, match=words):
+        read_corrections(Path("c.csv"), STUDENTS)
+
+
+def test_a_correction_that_was_sorted_above_the_header_is_not_lost(folder):
+    write({"c.csv": "22,1,\nstudent,score,note\n"})
+    with pytest.raises(FileError, match="must begin by naming"):
         read_corrections(Path("c.csv"), STUDENTS)
 
 
