@@ -79,16 +79,12 @@ def test_the_shipped_scale_is_true_and_the_test_seeds_are_kept_from_training(nam
     assert not isinstance(gym.make_vec(name, 2), gym.vector.SyncVectorEnv)
     task, scale = World.of(name).task(), shipped_scales(VERSION)[name]
     is_exact = scale["one_agent"] == "the exact optimum"
-    is_searched = scale["one_agent"] == "point-based"  # another processor may find another plan
-    ends = ["zero"] if is_exact or is_searched else ["zero", "one"]
+    ends = ["zero"] if is_exact else ["zero", "one"]
     rows = product.compare(task, [scale[f"{end}_agent"] for end in ends], 3, TEST_SEED)
     for end, row in zip(ends, rows, strict=True):
         assert row["returns"] == pytest.approx(scale[end][:3], abs=1e-8)
     attainable, ceiling = rows[0]["attainable"], np.mean(np.atleast_1d(scale["ceiling"])[:3])
-    assert attainable["high"] <= ceiling + (1e-3 if is_searched else 1e-6)  # or it proves more
-    if is_searched:
-        error = np.std(scale["one"]) / math.sqrt(len(scale["one"]))
-        assert np.mean(scale["one"]) == pytest.approx(attainable["low"], abs=3 * error)
+    assert attainable["high"] <= ceiling + 1e-6  # a later release may prove more
     if is_exact:
         assert scale["one"] == scale["ceiling"]
         assert attainable["low"] == pytest.approx(ceiling, abs=1e-5)
