@@ -153,9 +153,13 @@ def _students(nodes: list[Node], entry: str) -> dict[str, list[_Label]]:
 
 def _submission_of(labels: list[_Label]) -> Submission:
     labels = sorted(labels, key=lambda label: (label.repeat, label.number))
+    versions = defaultdict(list)
+    for label in labels:
+        if label.file and not archives.is_clutter(label.file):
+            versions[label.file].append(label)
     parts: dict[str, Node] = {}
-    for file in sorted({one.file for one in labels if not archives.is_clutter(one.file)} - {""}):
-        parts |= _versions_that_count([one for one in labels if one.file == file])
+    for file in sorted(versions):
+        parts |= _versions_that_count(versions[file])
     folders = tuple(label.node for label in labels if not label.file)
     return Submission(labels[0].name, parts, labels[0].id, any(one.late for one in labels), folders)
 

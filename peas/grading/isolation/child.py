@@ -6,7 +6,6 @@ import faulthandler
 import functools
 import importlib
 import os
-import random
 import re
 import signal
 import socket
@@ -21,7 +20,6 @@ from pathlib import Path
 from types import ModuleType
 from unittest.mock import MagicMock
 
-import numpy as np
 import psutil
 from numba.core import event
 
@@ -33,6 +31,7 @@ from peas.grading.flags import watch_for_flags
 from peas.grading.isolation import own_clock
 from peas.grading.isolation.connection import Connection, Entry, Run
 from peas.grading.sources import Program
+from peas.worlds.seeding import seed_generators
 
 if sys.platform != "win32":
     import resource
@@ -121,8 +120,7 @@ def _set_up(job: StudentJob, connection: Connection, scratch: Path) -> Run:
     patterns = ["agents/*.py", "agents.py"] if main_file.suffix == ".ipynb" else ["agents/*.py"]
     if any(any(main_file.parent.glob(pattern)) for pattern in patterns):
         _OwnAgents(main_file.parent).install()
-    random.seed(job.seed)
-    np.random.seed(job.seed ^ 1)  # noqa: NPY002 - students use the global generator
+    seed_generators(job.seed)
     event.register("numba:compiler_lock", _Compiling(connection))
     report_once = functools.cache(functools.partial(connection.send, "flag"))
     stand_ins = own_clock.stand_ins(scratch) | {"google.colab": MagicMock()}  # it does nothing
